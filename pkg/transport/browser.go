@@ -1,0 +1,31 @@
+package transport
+
+import (
+	"context"
+	"time"
+)
+
+// Browser is a Broker whose queues can be looked at without consuming them.
+type Browser interface {
+	// Queues describes every queue, sorted by name.
+	Queues(ctx context.Context) ([]QueueState, error)
+	// Inspect describes one queue. The error for a missing one wraps ErrNoQueue.
+	Inspect(ctx context.Context, queue string) (QueueState, error)
+	// Browse returns the messages after a position, in order, as many as fit the
+	// window and at least one if there is any.
+	Browse(ctx context.Context, queue string, after uint64, window Window) ([]Delivery, error)
+	// Remove deletes messages by position. One that is already gone is no error.
+	Remove(ctx context.Context, queue string, positions []uint64) error
+}
+
+// QueueState is a queue at one moment.
+type QueueState struct {
+	Name string
+	// Depth counts messages not yet acknowledged; Held, those of them that a reader has.
+	Depth, Held uint64
+	// First is the position of the oldest of them, or Last+1 when there is none.
+	// Last is the newest position used so far.
+	First, Last uint64
+	// Oldest is when the first message was stored; zero for an empty queue.
+	Oldest time.Time
+}

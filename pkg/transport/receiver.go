@@ -1,0 +1,69 @@
+package transport
+
+import (
+	"context"
+
+	"github.com/integrationserver/integrationserver/pkg/message"
+)
+
+// Input says what to read.
+type Input struct {
+	Queue string
+	// Reader names the flow and node that reads, for brokers that keep a
+	// position for each reader.
+	Reader string
+	// Stream and Consumer bind to existing JetStream objects.
+	Stream, Consumer string
+	// Ordered asks for unsettled messages to arrive strictly in queue order, also
+	// after a crash or a lost connection. The caller must be the only reader.
+	Ordered bool
+}
+
+// Receiver reads one queue. Until a delivery is settled the receiver keeps the
+// broker from redelivering it, and never returns it a second time. It recovers
+// from outages by itself: after an error, call again.
+//
+// One goroutine at a time may call Receive; the other methods may run beside it.
+type Receiver interface {
+	// Receive waits for at least one message, and returns those that have
+	// arrived without waiting for more. It asks the broker for no more than fits
+	// the window, though a message larger than window.Bytes is still delivered.
+	Receive(ctx context.Context, window Window) ([]Delivery, error)
+	// Ack removes messages from the queue, and returns once the broker has done
+	// so. After an error they are no longer held, and may be delivered again.
+	Ack(ctx context.Context, ids []Identity) error
+	// Close stops reading, and hands back at once every message not acknowledged.
+	Close(ctx context.Context) error
+}
+
+// Window bounds the messages that are requested and not yet returned.
+type Window struct {
+	Count, Bytes int
+}
+
+// Delivery is a received message.
+type Delivery struct {
+	ID      Identity
+	Data    []byte
+	Headers message.Headers
+}
+
+// Identity is the same on every delivery of a message, and differs between messages.
+type Identity struct {
+	// Source names the sequence that positions count in. It changes when the
+	// queue is recreated, and is the same for all readers that share its messages.
+	Source string
+	// Position rises by one for each message stored.
+	Position uint64
+	// Stored is the broker's time of storing, in Unix nanoseconds. It tells
+	// messages apart when a broker that lost data uses a position again.
+	Stored int64
+}
+
+// Progress is a Receiver whose identities are stable, which exactly-once
+// delivery needs.
+type Progress interface {
+	// Acknowledged returns a floor: every message of its Source at or below both
+	// its Position and its Stored time has been acknowledged, by whichever reader.
+	Acknowledged(ctx context.Context) (Identity, error)
+}

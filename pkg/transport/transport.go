@@ -1,0 +1,54 @@
+// Package transport is what the engine needs from a message broker. Each broker
+// has a subpackage that implements it. Every error carries a failure.Kind.
+package transport
+
+import (
+	"context"
+
+	"github.com/integrationserver/integrationserver/pkg/message"
+)
+
+// Broker is a connection to one broker, safe for concurrent use. It outlives
+// outages: calls fail as failure.Unreachable until the broker is back.
+type Broker interface {
+	Sender
+	// Declare makes sure that a queue exists, creating it if that is allowed.
+	Declare(ctx context.Context, queue Queue) error
+	// Open starts reading a queue. It takes no message before the first Receive.
+	Open(ctx context.Context, input Input) (Receiver, error)
+	// Health is nil while connected, and otherwise says why not. It does no I/O.
+	Health() error
+	// Close ends the connection, and the broker too if it is embedded.
+	Close() error
+}
+
+// Sender puts messages on queues.
+type Sender interface {
+	// Check refuses, as failure.Own and without I/O, what Send could never
+	// deliver. Outputs are checked before their unit commits.
+	Check(out Outgoing) error
+	// Send returns once the broker has stored every message, in the order given.
+	// After an error any of them may be stored; send them all again.
+	Send(ctx context.Context, batch []Outgoing) error
+}
+
+// Queue names a queue to declare.
+type Queue struct {
+	Name string
+	// Backout asks the broker to remember message ids for as long as it can
+	// afford, so that a copy sent again after a long outage is still dropped.
+	Backout bool
+}
+
+// Outgoing is a message to send.
+type Outgoing struct {
+	Queue   string
+	Data    []byte
+	Headers message.Headers
+	// ID, if set, lets the broker drop a message that it has already stored.
+	ID string
+	// Notes, which backout copies have, reach readers as further headers. Neither
+	// they nor the ID may then stop a message that the broker once accepted from
+	// being stored again, however close it is to the size limit.
+	Notes message.Headers
+}
