@@ -1,0 +1,121 @@
+// Package message holds what travels through a flow: the original bytes, the
+// headers, and a body that is parsed on first use.
+//
+// A body, like a variable, is one of these values: nil, bool, string, int64,
+// [Number], float64, []byte, time.Time, []any or *[Object]. Values are shared
+// freely, so they are never changed in place.
+package message
+
+import "fmt"
+
+// Format says how a body is read from bytes and written to them.
+type Format string
+
+// The formats of a body.
+const (
+	JSON Format = "json"
+	XML  Format = "xml"
+	Blob Format = "blob"
+)
+
+// A Message is immutable apart from its caches, which are not locked: one
+// goroutine uses it at a time.
+type Message struct {
+	headers Headers
+	format  Format
+
+	// A message starts with either its bytes or its body, and derives the
+	// other at most once. err is the failure of that step.
+	data    []byte
+	body    any
+	hasData bool
+	hasBody bool
+	err     error
+}
+
+// New returns a message that keeps data and headers; the caller must not
+// change them afterwards.
+func New(data []byte, headers Headers, format Format) *Message {
+	return &Message{headers: headers, format: format, data: data, hasData: true}
+}
+
+// Headers returns the headers, which must not be changed.
+func (m *Message) Headers() Headers { return m.headers }
+
+// Format returns the format of the body.
+func (m *Message) Format() Format { return m.format }
+
+// Body returns the body, parsing it on first use. The body of a blob that was
+// made from bytes is those bytes.
+func (m *Message) Body() (any, error) {
+	if m.hasBody {
+		return m.body, nil
+	}
+	if m.err == nil {
+		m.body, m.err = parse(m.data, m.format)
+		m.hasBody = m.err == nil
+	}
+	return m.body, m.err
+}
+
+// Bytes returns the original bytes, or the encoded body if it was replaced.
+// A blob's text or bytes leave as they are, and any other value as JSON.
+func (m *Message) Bytes() ([]byte, error) {
+	if m.hasData {
+		return m.data, nil
+	}
+	if m.err == nil {
+		m.data, m.err = encode(m.body, m.format)
+		m.hasData = m.err == nil
+	}
+	return m.data, m.err
+}
+
+// WithBody returns a message with the same headers and another body.
+func (m *Message) WithBody(body any, format Format) *Message {
+	return &Message{headers: m.headers, format: format, body: body, hasBody: true}
+}
+
+// WithHeaders returns a message with the same body and other headers.
+func (m *Message) WithHeaders(headers Headers) *Message {
+	changed := *m
+	changed.headers = headers
+	return &changed
+}
+
+func parse(data []byte, format Format) (any, error) {
+	switch format {
+	case JSON:
+		return parseJSON(data)
+	case XML:
+		return parseXML(data)
+	case Blob:
+		return data, nil
+	}
+	return nil, unknownFormat(format)
+}
+
+// encodeCapacity holds a typical message without growing.
+const encodeCapacity = 256
+
+func encode(body any, format Format) ([]byte, error) {
+	switch format {
+	case JSON:
+		return AppendJSON(make([]byte, 0, encodeCapacity), body)
+	case XML:
+		return encodeXML(body)
+	case Blob:
+		switch body := body.(type) {
+		case []byte:
+			return body, nil
+		case string:
+			return []byte(body), nil
+		}
+		return AppendJSON(nil, body)
+	}
+	return nil, unknownFormat(format)
+}
+
+func unknownFormat(format Format) error {
+	return fmt.Errorf("unknown message format %q: use json, xml or blob", string(format))
+}
