@@ -1,0 +1,13 @@
+package testserver
+
+import "syscall"
+
+// processAttributes has the kernel signal the child if the test process dies
+// without cleaning up, as it does on a panic or a time-out.
+func processAttributes(onOrphaned syscall.Signal) *syscall.SysProcAttr {
+	attributes := &syscall.SysProcAttr{Pdeathsig: onOrphaned}
+	if isRoot() {
+		attributes.Credential = &syscall.Credential{Uid: unprivileged, Gid: unprivileged}
+	}
+	return attributes
+}

@@ -1,0 +1,14 @@
+//go:build unix && !linux
+
+package testserver
+
+import "syscall"
+
+// processAttributes cannot ask for a signal on the parent's death here, so a
+// test process that panics leaves its servers running.
+func processAttributes(syscall.Signal) *syscall.SysProcAttr {
+	if !isRoot() {
+		return nil
+	}
+	return &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: unprivileged, Gid: unprivileged}}
+}

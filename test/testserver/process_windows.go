@@ -1,0 +1,5 @@
+package testserver
+
+import "syscall"
+
+func processAttributes(syscall.Signal) *syscall.SysProcAttr { return nil }
