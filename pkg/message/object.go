@@ -54,7 +54,7 @@ func (o *Object) With(name string, value any) *Object {
 	} else {
 		fields = append(fields, Field{name, value})
 	}
-	return o.withFields(fields)
+	return o.WithFields(fields...)
 }
 
 // Without returns a copy that lacks a field.
@@ -63,22 +63,20 @@ func (o *Object) Without(name string) *Object {
 	if i := scan(fields, name); i >= 0 {
 		fields = slices.Delete(fields, i, i+1)
 	}
-	return o.withFields(fields)
+	return o.WithFields(fields...)
 }
 
-// MarshalJSON lets encoding/json write an object with its fields in order.
-func (o *Object) MarshalJSON() ([]byte, error) { return AppendJSON(nil, o) }
-
-// MarshalJSON lets encoding/json write a number without quotes.
-func (n Number) MarshalJSON() ([]byte, error) { return AppendJSON(nil, n) }
-
-func (o *Object) withFields(fields []Field) *Object {
-	changed := &Object{fields: fields}
+// WithFields is like [NewObject], but the result keeps the XML namespaces of o.
+func (o *Object) WithFields(fields ...Field) *Object {
+	changed := NewObject(fields...)
 	if o != nil {
 		changed.markup = o.markup
 	}
 	return changed
 }
+
+// MarshalJSON lets encoding/json write an object with its fields in order.
+func (o *Object) MarshalJSON() ([]byte, error) { return AppendJSON(nil, o) }
 
 func (o *Object) find(name string) int {
 	if o.Len() <= scanLimit {

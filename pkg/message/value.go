@@ -11,6 +11,9 @@ import (
 // A Number is an exact decimal in JSON number syntax, of any length.
 type Number string
 
+// MarshalJSON lets encoding/json write a number without quotes.
+func (n Number) MarshalJSON() ([]byte, error) { return AppendJSON(nil, n) }
+
 // maxDepth is how deeply a body may nest. tooDeep names it.
 const (
 	maxDepth = 1000
