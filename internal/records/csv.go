@@ -1,0 +1,155 @@
+package records
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+)
+
+// csvReader gives each row as a JSON object, with the header's names as its keys.
+type csvReader struct {
+	rows   *rowReader
+	header row
+	keys   [][]byte // each name as JSON, with the punctuation before and after it
+	first  *row     // the first row of data, which shows how the others are laid out
+	padded bool     // spaces next to a delimiter are layout, as in "1, 2, 3"
+}
+
+func openCSV(p *preview, o Options, t table) (source, error) {
+	if err := p.failure(); err != nil {
+		return nil, err
+	}
+	c := &csvReader{rows: &rowReader{lines: newLineReader(p.all(), o.MaxSize), delimiter: t.delimiter}}
+	err := c.rows.lines.skip(t.skip)
+	if err == nil {
+		c.header, err = c.rows.next()
+	}
+	switch {
+	case errors.Is(err, io.EOF):
+		return c.rows.lines, nil // at its end too
+	case err != nil:
+		return nil, err
+	case t.rival != "":
+		return nil, errorAt(c.header.line, "the cells may be separated by %q or by %q: say which with --delimiter", t.delimiter, t.rival)
+	case o.Format == "auto" && strings.HasPrefix(c.header.cells[0].text, `{"`):
+		return nil, errorAt(c.header.line, "this looks like JSON, not CSV: use --format jsonl or --format json")
+	case o.Format == "auto" && !isHeader(c.header):
+		return nil, errorAt(c.header.line, "this looks like data or a title, not a header: put a row of column names first, or use --format csv if these are the names")
+	}
+	return c, c.readNames()
+}
+
+func (c *csvReader) readNames() error {
+	columns := map[string]int{}
+	opener := byte('{')
+	for i, cell := range c.header.cells[:c.header.width()] {
+		name := strings.TrimSpace(cell.text)
+		if name == "" {
+			return errorAt(c.header.line, "column %d has no name in the header: name it or delete it", i+1)
+		}
+		if other, taken := columns[name]; taken {
+			return errorAt(c.header.line, "columns %d and %d are both named %.60q: rename one", other, i+1, name)
+		}
+		columns[name] = i + 1
+		c.keys = append(c.keys, append(appendString([]byte{opener}, name), ':'))
+		opener = ','
+	}
+	return nil
+}
+
+func (c *csvReader) next() ([]byte, error) {
+	r, err := c.rows.next()
+	// Files joined end to end repeat their header.
+	for err == nil && len(c.keys) > 1 && sameText(r, c.header) {
+		r, err = c.rows.next()
+	}
+	if err != nil {
+		return nil, err
+	}
+	if c.first == nil {
+		first := r
+		c.first, c.padded = &first, isPadded(c.header) && isPadded(r)
+	}
+	if err := c.checkWidth(r); err != nil {
+		return nil, err
+	}
+	return c.encode(r)
+}
+
+// checkWidth lets a row end in spare delimiters only where the header or the
+// first row does. Elsewhere they are the sign of an unquoted delimiter in a cell.
+func (c *csvReader) checkWidth(r row) error {
+	want, have := len(c.keys), len(r.cells)
+	if have == want || (have > want && r.width() <= want && (have == len(c.header.cells) || have == len(c.first.cells))) {
+		return nil
+	}
+	hint := "give every row all its cells, and delete notes and totals"
+	if have > want {
+		hint = fmt.Sprintf("put quotes round a cell that contains %q, and name every column", c.rows.delimiter)
+		if r.line == c.first.line {
+			hint += fmt.Sprintf("; if line %d is a title, delete it", c.header.line)
+		}
+	}
+	return errorAt(r.line, "the row has %s, but the header on line %d has %s: %s", count(have, "cell"), c.header.line, count(want, "name"), hint)
+}
+
+func (c *csvReader) encode(r row) ([]byte, error) {
+	size := 1
+	for i, key := range c.keys {
+		size += len(key) + len(r.cells[i].text) + len("null")
+	}
+	object := make([]byte, 0, size)
+	for i, key := range c.keys {
+		text := r.cells[i].text
+		if c.padded && !r.cells[i].quoted {
+			text = strings.Trim(text, " ")
+		}
+		if object = append(object, key...); text == "" {
+			object = append(object, "null"...)
+		} else {
+			object = appendString(object, text)
+		}
+	}
+	if object = append(object, '}'); len(object) > c.rows.lines.maxSize {
+		return nil, tooLarge(r.line, "as JSON, the row", c.rows.lines.maxSize)
+	}
+	return object, nil
+}
+
+// isPadded reports whether every delimiter in the row has a space beside it.
+func isPadded(r row) bool {
+	for i := 1; i < r.width(); i++ {
+		if !r.cells[i-1].spaceAfter && !r.cells[i].spaceBefore {
+			return false
+		}
+	}
+	return r.width() > 1
+}
+
+// appendString writes valid UTF-8 as a JSON string. Unlike json.Marshal it leaves <, > and & readable.
+func appendString(dst []byte, text string) []byte {
+	dst = append(dst, '"')
+	for i := range len(text) {
+		switch b := text[i]; {
+		case b == '"', b == '\\':
+			dst = append(dst, '\\', b)
+		case b == '\n':
+			dst = append(dst, `\n`...)
+		case b == '\t':
+			dst = append(dst, `\t`...)
+		case b < ' ':
+			dst = fmt.Appendf(dst, `\u%04x`, b)
+		default:
+			dst = append(dst, b)
+		}
+	}
+	return append(dst, '"')
+}
+
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

@@ -1,0 +1,131 @@
+// Package records splits a file into messages: JSON Lines, JSON, CSV or plain
+// lines. It streams, so its memory follows the size limit and not the file.
+package records
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/integrationserver/integrationserver/internal/textfile"
+	"github.com/integrationserver/integrationserver/pkg/document"
+)
+
+const defaultMaxSize = 4 << 20
+
+// Options say how a file is read.
+type Options struct {
+	// Name is the file's name, for messages and for its extension. "" and "-" mean standard input.
+	Name string
+	// Format is auto (or ""), jsonl, json, csv, lines or whole.
+	Format string
+	// Delimiter separates the cells of CSV, and so implies that format. Zero detects it.
+	Delimiter rune
+	// MaxSize is the largest message in bytes. Zero means 4 MiB.
+	MaxSize int
+}
+
+// Reader returns the messages of one file.
+type Reader struct {
+	name   string
+	source source
+	err    error
+}
+
+// source is one format. It returns io.EOF after its last message.
+type source interface {
+	next() ([]byte, error)
+}
+
+// NewReader reads as much of r as it needs to settle the format.
+func NewReader(r io.Reader, o Options) (*Reader, error) {
+	if o.Name == "" || o.Name == "-" {
+		o.Name = "standard input"
+	}
+	o.Format = cmp.Or(strings.ToLower(o.Format), "auto")
+	o.MaxSize = cmp.Or(o.MaxSize, defaultMaxSize)
+	if err := o.check(); err != nil {
+		return nil, err
+	}
+	reader := &Reader{name: o.Name}
+	if o.Format == "whole" {
+		reader.source = &wholeFile{r: r, maxSize: o.MaxSize}
+		return reader, nil
+	}
+	var err error
+	if reader.source, err = open(newPreview(textfile.NewReader(r), o.MaxSize), o); err != nil {
+		return nil, reader.locate(err)
+	}
+	return reader, nil
+}
+
+func (o Options) check() error {
+	formats := []string{"auto", "jsonl", "json", "csv", "lines", "whole"}
+	switch {
+	case !slices.Contains(formats, o.Format):
+		return fmt.Errorf("the format must be one of %s, not %q%s", strings.Join(formats, ", "), o.Format, document.Suggest(o.Format, formats))
+	case o.MaxSize < 0:
+		return fmt.Errorf("the size limit must not be negative, and is %d", o.MaxSize)
+	case o.Delimiter != 0 && o.Format != "auto" && o.Format != "csv":
+		return fmt.Errorf("a delimiter applies to CSV only, and the format is %s", o.Format)
+	case !utf8.ValidRune(o.Delimiter) || strings.ContainsRune("\"\r\n", o.Delimiter):
+		return fmt.Errorf("%q cannot be a delimiter", o.Delimiter)
+	}
+	return nil
+}
+
+// Next returns the next message, which the caller owns, or io.EOF after the
+// last. Any other error names the file and the line, and is final.
+func (r *Reader) Next() ([]byte, error) {
+	if r.err != nil {
+		return nil, r.err
+	}
+	message, err := r.source.next()
+	if err != nil {
+		r.err = r.locate(err)
+		return nil, r.err
+	}
+	return message, nil
+}
+
+func (r *Reader) locate(err error) error {
+	if errors.Is(err, io.EOF) {
+		return io.EOF
+	}
+	if bad, ok := errors.AsType[*textfile.Error](err); ok {
+		return fmt.Errorf("%s: %s", document.Position{File: r.name, Line: bad.Line}, bad.Cause)
+	}
+	return fmt.Errorf("%s: %w", r.name, err)
+}
+
+// errorAt blames a line. The Reader adds the file's name.
+func errorAt(line int, format string, args ...any) error {
+	return &textfile.Error{Line: line, Cause: fmt.Sprintf(format, args...)}
+}
+
+func tooLarge(line int, what string, maxSize int) error {
+	return errorAt(line, "%s is larger than the limit of %v for a message", what, document.Size(maxSize))
+}
+
+// wholeFile gives the file's exact bytes as one message.
+type wholeFile struct {
+	r       io.Reader
+	maxSize int
+	done    bool
+}
+
+func (w *wholeFile) next() ([]byte, error) {
+	if w.done {
+		return nil, io.EOF
+	}
+	w.done = true
+	data, err := io.ReadAll(io.LimitReader(w.r, int64(w.maxSize)+1))
+	if len(data) > w.maxSize {
+		return nil, tooLarge(0, "the file", w.maxSize)
+	}
+	return data, err
+}
