@@ -6,8 +6,6 @@ import (
 	"testing"
 )
 
-func TestMain(m *testing.M) { Main(m) }
-
 // connect opens the database as the test's ordinary account.
 func connect(t *testing.T, db *Database, addr string) *sql.DB {
 	t.Helper()
