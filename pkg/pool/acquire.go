@@ -70,12 +70,14 @@ func (p *Pool) wait(ctx context.Context, w *waiter, start time.Time) {
 
 // serve gives idle connections to waiters, the most recently used first so that the rest can time out.
 func (p *Pool) serve(now time.Time) {
-	for p.waiters.Len() > 0 && len(p.idle) > 0 && !p.overdrawn && p.staying() <= p.maxSize {
+	// Stopping at one check for each waiter leaves older connections alone, even if a keep-alive has just vouched for them.
+	for checks := 0; checks < p.waiters.Len() && len(p.idle) > 0 && !p.overdrawn && p.staying() <= p.maxSize; {
 		switch newest := p.idle[len(p.idle)-1]; {
 		case now.Sub(newest.verified) <= trustedFor:
 			p.lend(p.takeNewest(), now)
 		case p.checking < p.waiters.Len():
 			p.startCheck(p.takeNewest())
+			checks++
 		default:
 			return
 		}

@@ -64,6 +64,6 @@ func (a adapter) QueryContext(ctx context.Context, query string, args []driver.N
 // failedRow returns a row that holds err. sqlx has no way to make one but by a query that fails.
 func failedRow(ctx context.Context, err error) *sqlx.Row {
 	db := sqlx.NewDb(sql.OpenDB(adapter{err: err}), "")
-	defer func() { _ = db.Close() }()
+	defer db.Close()
 	return db.QueryRowxContext(context.WithoutCancel(ctx), "")
 }

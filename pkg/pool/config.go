@@ -62,6 +62,7 @@ type Hooks struct {
 	Opened func(ctx context.Context, c *Conn) (session any, err error)
 	// Sever closes a connection's socket, without blocking, while another goroutine may be using it. The pool calls it
 	// when a call outlives its context by a second, because drivers ignore contexts on a silent network.
+	// It must also close any other socket that the call may be waiting on, such as lib/pq's for a cancel request.
 	Sever func(raw driver.Conn)
 	// End ends an abandoned session from another connection, and reports whether it is gone from the database.
 	// It is called again, with back-off, until it is.

@@ -41,7 +41,7 @@ func (p *Pool) needsConnect() bool {
 
 // connect fills a slot that is counted in p.opening.
 func (p *Pool) connect(generation int) {
-	ctx, cancel := context.WithTimeout(p.ctx, p.cfg.ConnectTimeout)
+	ctx, cancel := context.WithTimeout(p.running, p.cfg.ConnectTimeout)
 	defer cancel()
 
 	m := &member{generation: generation}
@@ -85,7 +85,7 @@ func (p *Pool) dial(ctx context.Context, m *member) error {
 		_ = raw.Close()
 		return errOldDriver
 	}
-	m.link = newLink(conn, p.driverName, p.cfg.Hooks.Sever)
+	m.link = newLink(p.patient, conn, p.driverName, p.cfg.Hooks.Sever)
 	if p.cfg.Hooks.Opened == nil {
 		return nil
 	}
@@ -158,5 +158,5 @@ func (b *backoff) reset() { *b = backoff{} }
 func worthLogging(failures int) bool { return failures > 0 && failures&(failures-1) == 0 }
 
 func jitter(most time.Duration) time.Duration {
-	return rand.N(most + 1) //nolint:gosec // spreads load; not a secret
+	return rand.N(most + 1)
 }

@@ -28,6 +28,7 @@ type link struct {
 	session   any
 	severHook func(driver.Conn)
 	severed   atomic.Bool
+	unhook    func() bool // from the context given to newLink
 
 	// mu is held during each call to the driver, and guards what follows.
 	// Even a lone borrower needs it, because database/sql closes cancelled rows from a goroutine of its own.
@@ -39,9 +40,11 @@ type link struct {
 	statements  statementCache
 }
 
-func newLink(raw driverConn, driverName string, sever func(driver.Conn)) *link {
+// newLink takes charge of raw, and severs it if ctx ends before it is closed.
+func newLink(ctx context.Context, raw driverConn, driverName string, sever func(driver.Conn)) *link {
 	l := &link{raw: raw, severHook: sever}
 	l.db = sqlx.NewDb(sql.OpenDB(adapter{link: l}), driverName)
+	l.unhook = context.AfterFunc(ctx, l.sever)
 	return l
 }
 
@@ -157,7 +160,8 @@ func (l *link) judge() fate {
 
 // close closes the connection, and reports whether the database can be expected to notice.
 func (l *link) close(f fate) (clean bool) {
-	defer func() { _ = l.db.Close() }()
+	defer l.unhook()
+	defer l.db.Close()
 	if f == abandon {
 		l.sever()
 	}
@@ -166,6 +170,9 @@ func (l *link) close(f fate) (clean bool) {
 		_ = l.raw.Close()
 		l.broken = driver.ErrBadConn
 	})
+	if !returned {
+		l.sever()
+	}
 	return returned && f != abandon && !l.severed.Load()
 }
 

@@ -22,8 +22,11 @@ type Pool struct {
 	driverName string
 	cfg        Config // MinIdle and MaxSize are only the starting values
 	log        zerolog.Logger
-	ctx        context.Context // ends at Close, and with it the connects and checks under way
-	cancel     context.CancelFunc
+
+	running  context.Context // ends when Close is called, and with it the connects under way
+	stop     context.CancelFunc
+	patient  context.Context // ends when Close gives up waiting, which severs every connection
+	severAll context.CancelFunc
 
 	// mu guards all that follows, and the books in each member. Whoever changes any of it calls balance before
 	// unlocking. It is never held while calling a driver, a hook or the logger.
@@ -86,7 +89,8 @@ func New(connector driver.Connector, driverName string, cfg Config) (*Pool, erro
 		maxSize:    cfg.MaxSize,
 		lent:       map[*member]*Conn{},
 	}
-	p.ctx, p.cancel = context.WithCancel(context.Background())
+	p.running, p.stop = context.WithCancel(context.Background())
+	p.patient, p.severAll = context.WithCancel(context.Background())
 	p.update(func(time.Time) { p.initial = cfg.InitialSize })
 	return p, nil
 }
@@ -142,7 +146,7 @@ func (p *Pool) Refresh() {
 }
 
 // Close turns away waiters and waits until every connection has been given back and closed. If ctx ends first, it
-// severs those still borrowed and returns an error; they close when they come back. It may be called again.
+// severs those that are left and returns an error; borrowed ones close when they come back. It may be called again.
 func (p *Pool) Close(ctx context.Context) error {
 	p.update(func(time.Time) {
 		if !p.closed {
@@ -150,24 +154,15 @@ func (p *Pool) Close(ctx context.Context) error {
 			p.ends.reset()
 		}
 	})
-	p.cancel()
+	p.stop()
 	err := p.await(ctx, func() (bool, error) {
 		return p.live()+p.opening+p.closing+p.abandoning == 0, nil
 	})
 	if err == nil {
 		return nil
 	}
-
-	p.mu.Lock()
-	borrowed := make([]*member, 0, len(p.lent))
-	for m := range p.lent {
-		borrowed = append(borrowed, m)
-	}
-	p.mu.Unlock()
-	for _, m := range borrowed {
-		m.sever()
-	}
-	return fmt.Errorf("%s: gave up waiting for connections to close (%d still borrowed): %w", label(p.cfg.Name), len(borrowed), err)
+	p.severAll()
+	return fmt.Errorf("%s: gave up waiting for connections to close (%d still borrowed): %w", label(p.cfg.Name), p.Stats().Active, err)
 }
 
 // update changes the books and acts on the result.

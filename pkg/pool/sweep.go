@@ -61,7 +61,7 @@ func (p *Pool) sweepIdle(now time.Time) {
 func (p *Pool) startCheck(m *member) {
 	p.checking++
 	go func() {
-		f, err := m.check(p.ctx)
+		f, err := m.check()
 		p.update(func(now time.Time) {
 			p.checking--
 			m.verified = now
@@ -75,8 +75,8 @@ func (p *Pool) startCheck(m *member) {
 }
 
 // check pings the database. Like every chore, it returns in time even if the driver does not.
-func (l *link) check(ctx context.Context) (fate, error) {
-	ctx, cancel := context.WithTimeout(ctx, choreTimeout)
+func (l *link) check() (fate, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), choreTimeout)
 	defer cancel()
 
 	var err error
