@@ -1,0 +1,88 @@
+package database
+
+import (
+	"context"
+	"time"
+
+	"github.com/integrationserver/integrationserver/pkg/pool"
+)
+
+const (
+	applicationName = "integrationserver"
+
+	// networkGrace is how long after the database's own time-out its reply is
+	// still awaited.
+	networkGrace = 2 * time.Second
+)
+
+// A dialect is all that differs between the products.
+type dialect interface {
+	connecting
+	writing
+	converting
+	judging
+}
+
+type connecting interface {
+	// connect opens a connection, giving up when ctx ends.
+	connect(ctx context.Context) (*link, error)
+	// greet sets a new connection's limits and learns what is behind it.
+	greet(ctx context.Context, c *pool.Conn) (*backend, error)
+}
+
+type writing interface {
+	quote(name identifier) string
+	// onConflict is the clause for Ignore or Update. The names are quoted, and
+	// overwrite lists the columns that Update changes.
+	onConflict(action Conflict, key, overwrite []string) string
+}
+
+type converting interface {
+	// fraction is what to bind for a decimal number that no int64 can hold.
+	fraction(digits string) any
+	// timestamp is what to bind for a time in UTC.
+	timestamp(t time.Time) any
+	// decode makes a message value of a driver's value, which is not nil.
+	decode(columnType string, value any) any
+}
+
+type judging interface {
+	// classify judges an error by its code. It reports false if there is none.
+	classify(err error) (verdict, bool)
+	// review looks again at a verdict on a user's statement, where the code
+	// alone does not settle it. The connection still works.
+	review(ctx context.Context, s *Session, r request, v verdict) verdict
+	// transaction asks what is left of a transaction after an error.
+	transaction(ctx context.Context, c *pool.Conn) (transactionState, error)
+}
+
+// A sessionEnder is a dialect whose sessions can outlive their connections.
+type sessionEnder interface {
+	end(ctx context.Context, via *pool.Conn, session *backend) (gone bool, err error)
+}
+
+func newDialect(a address, cfg Config) (dialect, error) {
+	switch a.product {
+	case PostgreSQL:
+		return newPostgres(a, cfg)
+	case MySQL:
+		return newMySQL(a, cfg)
+	default:
+		return newSQLite(a, cfg)
+	}
+}
+
+// A backend is the database's end of one connection. It stays with the
+// connection from one borrower to the next.
+type backend struct {
+	identity any // what a sessionEnder needs; nil if the session cannot be ended
+
+	beginRead, beginWrite string
+	deadline              time.Duration // the client's limit on each call
+	maxBytes              int           // of the values in one statement
+	pooler                bool          // only a transaction keeps to one server session
+	noReturning           bool
+
+	plans map[*Insert]*insertPlan
+	args  []any // reused by each statement
+}

@@ -1,0 +1,149 @@
+package database
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/integrationserver/integrationserver/pkg/failure"
+)
+
+// ErrTooManyRows is wrapped by the error of a query that passes its row limit.
+var ErrTooManyRows = errors.New("the query returned too many rows")
+
+// IsDuplicate reports whether err is a unique or exclusion violation.
+func IsDuplicate(err error) bool { return tagOf(err) == tagDuplicate }
+
+// IsMissingTable reports whether err says that a table does not exist.
+func IsMissingTable(err error) bool { return tagOf(err) == tagMissingTable }
+
+// A verdict is what an error means.
+type verdict struct {
+	kind failure.Kind
+	fate fate
+	tag  tag
+}
+
+// A fate is what must become of a connection after an error.
+type fate int
+
+const (
+	keep    fate = iota
+	abandon      // it is lost, and its session may live on
+	replace      // it works but is out of date, and so are the pool's others
+)
+
+// A tag singles out errors that need more than their kind.
+type tag int
+
+const (
+	tagNone tag = iota
+	tagDuplicate
+	tagMissingTable
+	tagLogin
+	tagDoubtful // the code does not settle the kind: see judging.review
+)
+
+type taggedError struct {
+	error
+	tag tag
+}
+
+func (e taggedError) Unwrap() error { return e.error }
+
+func tagOf(err error) tag {
+	tagged, _ := errors.AsType[taggedError](err)
+	return tagged.tag
+}
+
+// A valueError is a value that could not be bound or read. It says nothing
+// about the connection.
+type valueError struct{ error }
+
+func (e valueError) Unwrap() error { return e.error }
+
+// kindOfClass judges an unlisted error by the class of its SQLSTATE.
+func kindOfClass(state string) verdict {
+	switch state[:min(2, len(state))] {
+	case "02", "21", "22", "23", "27", "44", "45", "54", "P0":
+		return verdict{kind: failure.Own}
+	case "08":
+		return verdict{kind: failure.Transient, fate: abandon}
+	case "40":
+		return verdict{kind: failure.Transient}
+	}
+	return verdict{kind: failure.Environment}
+}
+
+// failed judges the error of a call, deals with the connection and the
+// transaction accordingly, and returns the error to report. The call ran under
+// bounded, which is ctx with the client's deadline.
+func (s *Session) failed(ctx, bounded context.Context, r request, err error) error {
+	v, err := s.judge(ctx, bounded, err)
+	if v.fate == keep {
+		v = s.aftermath(ctx, r, v, err)
+	}
+	err = s.source.mark(v.kind, taggedError{err, v.tag})
+	switch v.fate {
+	case keep:
+		if s.state == txFailed || s.state == txEnded {
+			s.cause = err
+		}
+	case abandon:
+		s.lose(err, s.backend.identity != nil)
+	case replace:
+		s.source.pool.Refresh()
+		s.lose(err, false)
+	}
+	return err
+}
+
+func (s *Session) judge(ctx, bounded context.Context, err error) (verdict, error) {
+	switch {
+	case errors.Is(ctx.Err(), context.Canceled):
+		return verdict{kind: failure.Shutdown, fate: abandon}, ctx.Err()
+	case ctx.Err() != nil:
+		return verdict{kind: failure.Transient, fate: abandon}, ctx.Err()
+	case bounded.Err() != nil && s.source.Product() == SQLite:
+		// With no server, the client's deadline is the statement time-out.
+		return verdict{kind: failure.Timeout, fate: abandon}, fmt.Errorf("statement interrupted after %v", s.backend.deadline)
+	case bounded.Err() != nil:
+		return verdict{kind: failure.Transient, fate: abandon}, fmt.Errorf("no answer from the database within %v", s.backend.deadline)
+	}
+	if v, ok := s.source.dialect.classify(err); ok {
+		return v, err
+	}
+	if errors.As(err, new(valueError)) {
+		return verdict{kind: failure.Own}, err
+	}
+	return verdict{kind: failure.Transient, fate: abandon}, fmt.Errorf("connection lost: %w", err)
+}
+
+// aftermath asks a connection that survived an error what the error did.
+func (s *Session) aftermath(ctx context.Context, r request, v verdict, err error) verdict {
+	ctx, cancel := context.WithTimeout(ctx, s.backend.deadline)
+	defer cancel()
+	if v.tag == tagDoubtful && r.user {
+		if v = s.source.dialect.review(ctx, s, r, v); v.fate != keep {
+			return v
+		}
+	}
+	if s.state == txNone || s.state == txEnded || errors.As(err, new(valueError)) {
+		return v
+	}
+	state, err := s.source.dialect.transaction(ctx, s.conn)
+	if err != nil {
+		return verdict{kind: failure.Transient, fate: abandon}
+	}
+	s.state = state
+	return v
+}
+
+// unmarked returns the database's own error from one that failed has reported,
+// or nil.
+func unmarked(err error) error {
+	if tagged, ok := errors.AsType[taggedError](err); ok {
+		return tagged
+	}
+	return nil
+}

@@ -1,0 +1,186 @@
+package database
+
+import (
+	"context"
+	"database/sql/driver"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/lib/pq"
+
+	"github.com/integrationserver/integrationserver/pkg/pool"
+)
+
+const (
+	postgresMaxBytes = 500 << 20 // bytes travel as hexadecimal, in a message of under 1 GiB
+	// postgresRenewal bounds how long a statement can outlast an ALTER TABLE.
+	postgresRenewal = 5 * time.Second
+	// hostPatience is the default time for each of several hosts to answer.
+	hostPatience = 3 * time.Second
+)
+
+type postgres struct {
+	driver pq.Config
+	cfg    Config
+}
+
+// A postgresSession is a server process. Its id alone may have been reused.
+type postgresSession struct {
+	pid     int64
+	started string
+}
+
+// postgresStarted is backend_start in a form that no setting changes.
+const postgresStarted = "extract(epoch FROM backend_start)::text"
+
+func newPostgres(a address, cfg Config) (dialect, error) {
+	if err := a.refuse(ownTimeouts, "statement_timeout", "lock_timeout", "idle_in_transaction_session_timeout"); err != nil {
+		return nil, err
+	}
+	c, err := pq.NewConfig(postgresDSN(a))
+	if err != nil {
+		return nil, fmt.Errorf("the URL's options: %w", err)
+	}
+	if c.TargetSessionAttrs == pq.TargetSessionAttrsPreferStandby {
+		return nil, errors.New("target_session_attrs cannot be prefer-standby: the driver would never stop trying hosts that are down")
+	}
+	if c.SSLMode == "" && c.SSLNegotiation != pq.SSLNegotiationDirect {
+		c.SSLMode = pq.SSLModePrefer
+	}
+	if c.ApplicationName == "" {
+		c.ApplicationName = applicationName
+	}
+	if len(c.Multi) > 0 && c.ConnectTimeout == 0 {
+		c.ConnectTimeout = hostPatience
+	}
+	return &postgres{c, cfg}, nil
+}
+
+// postgresDSN writes the address in pq's keyword form, where a later setting wins.
+func postgresDSN(a address) string {
+	var hosts, ports []string
+	for _, h := range a.hosts {
+		hosts, ports = append(hosts, h.host), append(ports, h.port)
+		if h.port == "" && len(a.hosts) > 1 {
+			ports[len(ports)-1] = "5432"
+		}
+	}
+	settings := append([]option{
+		{"user", a.user}, {"password", a.password}, {"dbname", a.database},
+		{"host", strings.Join(hosts, ",")}, {"port", strings.Join(ports, ",")},
+		{"timezone", "UTC"}, // one of the few startup parameters that PgBouncer takes
+	}, a.options...)
+
+	var b strings.Builder
+	escape := strings.NewReplacer(`\`, `\\`, `'`, `\'`)
+	for _, o := range settings {
+		if o.value != "" {
+			fmt.Fprintf(&b, "%s='%s' ", strings.ToLower(o.name), escape.Replace(o.value))
+		}
+	}
+	return b.String()
+}
+
+func (p *postgres) connect(ctx context.Context) (*link, error) {
+	l, err := dialLink(ctx, func(s *sockets) (driver.Conn, error) {
+		c, err := pq.NewConnectorConfig(p.driver)
+		if err != nil {
+			return nil, err
+		}
+		c.Dialer(s)
+		return c.Connect(ctx)
+	})
+	if err != nil {
+		return nil, err
+	}
+	l.renewer = &renewer{conn: l.driverConn, every: postgresRenewal}
+	return l, nil
+}
+
+func (p *postgres) greet(ctx context.Context, c *pool.Conn) (*backend, error) {
+	var session postgresSession
+	const self = "SELECT pid, " + postgresStarted + " FROM pg_stat_activity WHERE pid = pg_backend_pid()"
+	if err := c.QueryRowxContext(ctx, self).Scan(&session.pid, &session.started); err != nil {
+		return nil, err
+	}
+	b := &backend{beginRead: "BEGIN", deadline: p.cfg.StatementTimeout + networkGrace, maxBytes: postgresMaxBytes}
+	if announcedPID(c) == session.pid {
+		b.identity = session
+		if _, err := c.ExecContext(ctx, p.limits("SESSION")); err != nil {
+			return nil, err
+		}
+	} else {
+		// A pooler makes up the id that it announces. The process that answered
+		// will serve others, so it must keep no setting and never be terminated.
+		b.pooler, b.beginRead = true, "BEGIN; "+p.limits("LOCAL")
+		p.cfg.Logger.Debug().Str("dataSource", p.cfg.Name).Msg("connected through a pooler; statements will not be prepared")
+	}
+	b.beginWrite = b.beginRead
+	return b, nil
+}
+
+// announcedPID returns the process id given at login, which pq does not export.
+// Failing that it returns 0, and the connection is treated as a pooler's.
+func announcedPID(c *pool.Conn) (pid int64) {
+	_ = c.Raw(func(raw driver.Conn) error {
+		if field := driverField(raw.(*link).driverConn, "pid"); field.CanInt() {
+			pid = field.Int()
+		}
+		return nil
+	})
+	return pid
+}
+
+func (p *postgres) limits(scope string) string {
+	return fmt.Sprintf("SET %[1]s statement_timeout = %[2]d; SET %[1]s lock_timeout = %[3]d; SET %[1]s idle_in_transaction_session_timeout = %[4]d",
+		scope, p.cfg.StatementTimeout.Milliseconds(), p.cfg.lockTimeout().Milliseconds(), p.cfg.IdleTransactionTimeout.Milliseconds())
+}
+
+func (p *postgres) end(ctx context.Context, via *pool.Conn, b *backend) (gone bool, err error) {
+	session, ok := b.identity.(postgresSession)
+	if !ok {
+		return true, nil
+	}
+	// With no parameters this is one message, which is safe through a pooler too.
+	terminate := fmt.Sprintf("SELECT count(pg_terminate_backend(pid)) FROM pg_stat_activity WHERE pid = %d AND %s = %s",
+		session.pid, postgresStarted, pq.QuoteLiteral(session.started))
+	var listed int
+	if err := via.QueryRowxContext(ctx, terminate).Scan(&listed); err != nil {
+		return false, err
+	}
+	return listed == 0, nil
+}
+
+func (*postgres) quote(name identifier) string { return enclose(name.folded(), `"`) }
+
+func (*postgres) onConflict(action Conflict, key, overwrite []string) string {
+	return standardOnConflict(action, key, overwrite)
+}
+
+func (*postgres) fraction(digits string) any { return digits }
+
+func (*postgres) timestamp(t time.Time) any { return t }
+
+func (*postgres) decode(columnType string, value any) any {
+	switch v := value.(type) {
+	case []byte:
+		switch columnType {
+		case "BYTEA":
+			return value
+		case "NUMERIC":
+			return decimal(string(v))
+		}
+		return string(v)
+	case time.Time:
+		switch columnType {
+		case "TIME":
+			return v.Format("15:04:05.999999")
+		case "TIMETZ":
+			return v.Format("15:04:05.999999Z07:00")
+		}
+		return v.UTC()
+	}
+	return value
+}
