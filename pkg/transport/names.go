@@ -1,0 +1,46 @@
+package transport
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/integrationserver/integrationserver/pkg/failure"
+)
+
+const maxQueueName = 255
+
+// CheckQueueName refuses, as failure.Own, a name that cannot be a queue. One
+// rule serves all brokers, so that a flow can move between them.
+func CheckQueueName(name string) error {
+	if name == "" {
+		return failure.Errorf(failure.Own, "the queue name is empty")
+	}
+	if len(name) > maxQueueName {
+		return failure.Errorf(failure.Own, "queue name %.40q... has %d bytes; the limit is %d", name, len(name), maxQueueName)
+	}
+	if fault := queueNameFault(name); fault != "" {
+		return failure.Errorf(failure.Own, "queue name %q %s", name, fault)
+	}
+	return nil
+}
+
+func queueNameFault(name string) string {
+	first, _, _ := strings.Cut(name, ".")
+	switch {
+	case !utf8.ValidString(name):
+		return "is not valid UTF-8"
+	case strings.ContainsAny(name, "*>"):
+		return "holds a wildcard (* or >)"
+	case strings.ContainsFunc(name, func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) }):
+		return "holds a space or a control character"
+	case first == "" || strings.HasSuffix(name, ".") || strings.Contains(name, ".."):
+		return "has an empty part: a dot must stand between two words"
+	case name[0] == '$':
+		return "starts with $, which brokers reserve"
+	case strings.HasPrefix(name, "_INBOX") || slices.Contains([]string{"_R_", "_GR_"}, first):
+		return "starts with " + first + ", which brokers reserve"
+	}
+	return ""
+}

@@ -1,0 +1,181 @@
+package natsjs
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/integrationserver/integrationserver/pkg/failure"
+)
+
+// JetStream's API is called through a mailbox rather than the jetstream package,
+// so that a forbidden or cut-off request fails at once and with its cause.
+const apiPrefix = "$JS.API."
+
+// Error codes that the jetstream package does not name.
+const (
+	codeClusterUnavailable jetstream.ErrorCode = 10008
+	codeSequenceNotFound   jetstream.ErrorCode = 10043
+	codeDeleteFailed       jetstream.ErrorCode = 10057
+	codeSubjectsOverlap    jetstream.ErrorCode = 10065
+	codeSecondUnfiltered   jetstream.ErrorCode = 10099
+	codeFilterNotUnique    jetstream.ErrorCode = 10100
+	codeTooManyRequests    jetstream.ErrorCode = 10167
+)
+
+// refusal is JetStream's answer to a request that it will not carry out.
+type refusal struct {
+	Code        jetstream.ErrorCode `json:"err_code"`
+	Description string              `json:"description"`
+}
+
+func (r *refusal) Error() string {
+	return fmt.Sprintf("%s (JetStream error %d)", r.Description, r.Code)
+}
+
+func (r *refusal) marked() error {
+	switch r.Code {
+	case codeClusterUnavailable:
+		return failure.Mark(failure.Unreachable, r)
+	case codeTooManyRequests:
+		return failure.Mark(failure.Overload, r)
+	default:
+		return failure.Mark(failure.Environment, r)
+	}
+}
+
+func hasCode(err error, codes ...jetstream.ErrorCode) bool {
+	r, ok := errors.AsType[*refusal](err)
+	return ok && slices.Contains(codes, r.Code)
+}
+
+// fields is the body of a request.
+type fields map[string]any
+
+func apiMessage(subject string, body any) (msg nats.Msg, err error) {
+	msg.Subject = apiPrefix + subject
+	if body != nil {
+		msg.Data, err = json.Marshal(body)
+	}
+	return msg, failure.Mark(failure.Environment, err)
+}
+
+// request calls the API, and decodes its answer as a T.
+func request[T any](ctx context.Context, l *link, subject string, body any) (*T, error) {
+	msg, err := apiMessage(subject, body)
+	if err != nil {
+		return nil, err
+	}
+	answer := new(T)
+	err = l.replies.pipeline(ctx, []nats.Msg{msg}, func(r reply) (bool, error) {
+		if err := refusalIn(r); err != nil {
+			return false, err
+		}
+		return true, failure.Mark(failure.Environment, json.Unmarshal(r.Data, answer))
+	})
+	if err != nil {
+		return nil, err
+	}
+	return answer, nil
+}
+
+// refusalIn returns the error that an answer of the API holds, if any.
+func refusalIn(r reply) error {
+	if r.status() == statusNoResponders {
+		return failure.Errorf(failure.Environment, "JetStream does not answer; is it enabled on the server?")
+	}
+	var answer struct{ Error *refusal }
+	if err := json.Unmarshal(r.Data, &answer); err != nil {
+		return failure.Errorf(failure.Environment, "cannot read JetStream's answer: %w", err)
+	}
+	if answer.Error != nil {
+		return answer.Error.marked()
+	}
+	return nil
+}
+
+func (l *link) streamInfo(ctx context.Context, stream string) (*jetstream.StreamInfo, error) {
+	return request[jetstream.StreamInfo](ctx, l, "STREAM.INFO."+stream, nil)
+}
+
+// countMessages counts a stream's messages on the subjects that match a filter.
+func (l *link) countMessages(ctx context.Context, stream, filter string) (uint64, error) {
+	info, err := request[jetstream.StreamInfo](ctx, l, "STREAM.INFO."+stream, fields{"subjects_filter": filter})
+	if err != nil {
+		return 0, err
+	}
+	var total uint64
+	for _, n := range info.State.Subjects {
+		total += n
+	}
+	return total, nil
+}
+
+func (l *link) consumerInfo(ctx context.Context, stream, consumer string) (*jetstream.ConsumerInfo, error) {
+	return request[jetstream.ConsumerInfo](ctx, l, "CONSUMER.INFO."+stream+"."+consumer, nil)
+}
+
+// putConsumer creates a consumer, or updates it.
+func (l *link) putConsumer(ctx context.Context, stream string, cfg jetstream.ConsumerConfig) (*jetstream.ConsumerInfo, error) {
+	return request[jetstream.ConsumerInfo](ctx, l, "CONSUMER.CREATE."+stream+"."+cfg.Durable, fields{"stream_name": stream, "config": cfg})
+}
+
+func (l *link) deleteConsumer(ctx context.Context, stream, consumer string) error {
+	_, err := request[struct{}](ctx, l, "CONSUMER.DELETE."+stream+"."+consumer, nil)
+	return err
+}
+
+// list gathers every page of a list of streams or of consumers.
+func list[T any](ctx context.Context, l *link, subject string) ([]*T, error) {
+	var all []*T
+	for {
+		page, err := request[struct {
+			Total              int
+			Streams, Consumers []*T
+		}](ctx, l, subject, fields{"offset": len(all)})
+		if err != nil {
+			return nil, err
+		}
+		before := len(all)
+		all = append(append(all, page.Streams...), page.Consumers...)
+		if len(all) >= page.Total || len(all) == before {
+			return all, nil
+		}
+	}
+}
+
+type storedMessage struct {
+	Subject  string    `json:"subject"`
+	Sequence uint64    `json:"seq"`
+	Header   []byte    `json:"hdrs"`
+	Data     []byte    `json:"data"`
+	Time     time.Time `json:"time"`
+}
+
+// nextMessage returns the first message at or after a position that matches a
+// filter, or nil if there is none.
+func (l *link) nextMessage(ctx context.Context, stream, filter string, from uint64) (*storedMessage, error) {
+	return l.getMessage(ctx, stream, fields{"seq": from, "next_by_subj": filter})
+}
+
+// messageAt returns the message at a position, or nil if there is none.
+func (l *link) messageAt(ctx context.Context, stream string, position uint64) (*storedMessage, error) {
+	return l.getMessage(ctx, stream, fields{"seq": position})
+}
+
+func (l *link) getMessage(ctx context.Context, stream string, which fields) (*storedMessage, error) {
+	answer, err := request[struct{ Message *storedMessage }](ctx, l, "STREAM.MSG.GET."+stream, which)
+	if hasCode(err, jetstream.JSErrCodeMessageNotFound) {
+		return nil, nil //nolint:nilnil // an absent message is an answer
+	}
+	if err != nil {
+		return nil, err
+	}
+	return answer.Message, nil
+}

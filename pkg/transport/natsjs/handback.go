@@ -1,0 +1,73 @@
+package natsjs
+
+import "context"
+
+// Close stops reading, and hands back every message not acknowledged. If the
+// broker cannot be told, they come again when their deadline passes.
+func (r *receiver) Close(ctx context.Context) error {
+	r.mu.Lock()
+	if r.state != open {
+		r.mu.Unlock()
+		return nil
+	}
+	r.state = closing
+	r.mu.Unlock()
+	r.cancel()
+	defer r.finish()
+
+	r.awaitAcks(ctx)
+	if err := r.handBack(ctx); !isMissing(err) {
+		return r.broker.named(err)
+	}
+	return nil
+}
+
+func (r *receiver) awaitAcks(ctx context.Context) {
+	done := make(chan struct{})
+	go func() {
+		r.acks.Wait()
+		close(done)
+	}()
+	select {
+	case <-done:
+	case <-ctx.Done():
+	}
+}
+
+func (r *receiver) handBack(ctx context.Context) error {
+	r.mu.Lock()
+	empty := len(r.held.all) == 0
+	r.mu.Unlock()
+	if empty && r.live() == nil {
+		return nil
+	}
+	s, err := r.connect(ctx)
+	if err != nil {
+		return err
+	}
+	// Open pulls must end first, or they would be given what we hand back.
+	s.drain(ctx)
+
+	r.mu.Lock()
+	subjects := r.held.subjects(func(holding) bool { return true })
+	r.mu.Unlock()
+	if len(subjects) == 0 {
+		return nil
+	}
+	if err := s.binding.guard(ctx, s.link); err != nil {
+		return err
+	}
+	return s.link.replies.settle(ctx, verbNak, subjects)
+}
+
+func (r *receiver) finish() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.state, r.held = closed, holdings{}
+	if r.extender != nil {
+		r.extender.Stop()
+	}
+	if r.session != nil {
+		r.session.end(receiverClosed())
+	}
+}

@@ -1,0 +1,172 @@
+package natsjs
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/integrationserver/integrationserver/pkg/failure"
+	"github.com/integrationserver/integrationserver/pkg/transport"
+)
+
+// backoutMemory is how long a backout queue remembers message ids.
+const backoutMemory = 24 * time.Hour
+
+// catalogue remembers the queues in use, so that sending needs no look-up.
+type catalogue struct {
+	mu      sync.RWMutex
+	known   map[string]*queue
+	backout map[string]bool
+}
+
+func (c *catalogue) get(name string) *queue {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return c.known[name]
+}
+
+func (c *catalogue) names() []string {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return slices.Collect(maps.Keys(c.known))
+}
+
+func (c *catalogue) put(q *queue) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.known == nil {
+		c.known = map[string]*queue{}
+	}
+	c.known[q.name] = q
+}
+
+func (c *catalogue) forget(name string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	delete(c.known, name)
+}
+
+// markBackout lasts, so that a backout queue that is deleted comes back as one.
+func (c *catalogue) markBackout(name string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.backout == nil {
+		c.backout = map[string]bool{}
+	}
+	c.backout[name] = true
+}
+
+func (c *catalogue) isBackout(name string) bool {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return c.backout[name]
+}
+
+// Declare makes sure that a queue exists, creating it if that is allowed.
+func (b *Broker) Declare(ctx context.Context, queue transport.Queue) error {
+	if err := transport.CheckQueueName(queue.Name); err != nil {
+		return err
+	}
+	if queue.Backout {
+		b.queues.markBackout(queue.Name)
+	}
+	l, err := b.link()
+	if err == nil {
+		_, err = b.ensureQueue(ctx, l, queue.Name)
+	}
+	return b.named(err)
+}
+
+// ensureQueue looks a queue up afresh, and creates it if it must and may.
+func (b *Broker) ensureQueue(ctx context.Context, l *link, name string) (*queue, error) {
+	q, err := l.findQueue(ctx, name)
+	if errors.Is(err, transport.ErrNoQueue) && b.cfg.CreateQueues {
+		q, err = b.createQueue(ctx, l, name)
+	}
+	if err == nil && b.queues.isBackout(name) {
+		err = b.lengthenMemory(ctx, l, q)
+	}
+	if err != nil {
+		return nil, aboutQueue(name, err)
+	}
+	b.queues.put(q)
+	return q, nil
+}
+
+// findQueue looks for the stream that stores a subject: first ours, then any.
+func (l *link) findQueue(ctx context.Context, name string) (*queue, error) {
+	info, err := l.streamInfo(ctx, streamName(name))
+	if hasCode(err, jetstream.JSErrCodeStreamNotFound) || err == nil && !covers(info.Config.Subjects, name) {
+		info, err = l.streamBySubject(ctx, name)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if format, ok := info.Config.Metadata[formatKey]; ok && format != formatVersion {
+		return nil, failure.Errorf(failure.Environment, "stream %s has format %q, which needs a newer integrationserver", info.Config.Name, format)
+	}
+	return &queue{name, info}, nil
+}
+
+func (l *link) streamBySubject(ctx context.Context, subject string) (*jetstream.StreamInfo, error) {
+	found, err := request[struct{ Streams []string }](ctx, l, "STREAM.NAMES", fields{"subject": subject})
+	if err != nil {
+		return nil, err
+	}
+	if len(found.Streams) == 0 {
+		return nil, failure.Mark(failure.Environment, transport.ErrNoQueue)
+	}
+	return l.streamInfo(ctx, found.Streams[0])
+}
+
+func (b *Broker) createQueue(ctx context.Context, l *link, name string) (*queue, error) {
+	cfg := streamConfig(name)
+	info, err := request[jetstream.StreamInfo](ctx, l, "STREAM.CREATE."+cfg.Name, cfg)
+	if hasCode(err, jetstream.JSErrCodeStreamNameInUse, codeSubjectsOverlap) {
+		if q, findErr := l.findQueue(ctx, name); findErr == nil {
+			return q, nil // someone else was quicker
+		}
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot create stream %s: %w", cfg.Name, err)
+	}
+	b.cfg.Logger.Debug().Str("queue", name).Str("stream", cfg.Name).Msg("queue created")
+	return &queue{name, info}, nil
+}
+
+// lengthenMemory gives a backout queue of ours its long duplicate window. A
+// broker whose limits forbid that still gets to store the copies.
+func (b *Broker) lengthenMemory(ctx context.Context, l *link, q *queue) error {
+	cfg := q.stream.Config
+	want := backoutMemory
+	if cfg.MaxAge > 0 {
+		want = min(want, cfg.MaxAge)
+	}
+	if !q.ours() || cfg.Duplicates >= want {
+		return nil
+	}
+	cfg.Duplicates = want
+	_, err := request[struct{}](ctx, l, "STREAM.UPDATE."+cfg.Name, cfg)
+	if failure.KindOf(err) == failure.Environment {
+		b.cfg.Logger.Warn().Err(err).Str("queue", q.name).Msg("cannot lengthen the backout queue's duplicate window")
+		return nil
+	}
+	return err
+}
+
+// aboutQueue says which queue an error is about.
+func aboutQueue(name string, err error) error {
+	if hasCode(err, jetstream.JSErrCodeStreamNotFound) {
+		err = failure.Mark(failure.Environment, transport.ErrNoQueue)
+	}
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("queue %s: %w", name, err)
+}

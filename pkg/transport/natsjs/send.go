@@ -1,0 +1,193 @@
+package natsjs
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"slices"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/integrationserver/integrationserver/pkg/failure"
+	"github.com/integrationserver/integrationserver/pkg/transport"
+)
+
+// Check refuses what Send could never deliver. Until an outside broker has been
+// reached once, its own size limit is not known.
+func (b *Broker) Check(out transport.Outgoing) error {
+	if err := transport.CheckQueueName(out.Queue); err != nil {
+		return err
+	}
+	return aboutQueue(out.Queue, b.checkContent(&out))
+}
+
+func (b *Broker) checkContent(out *transport.Outgoing) error {
+	if out.Notes != nil {
+		for name := range out.Notes {
+			if !validName(name) {
+				return failure.Errorf(failure.Own, "%.60q cannot be the name of a note", name)
+			}
+		}
+		return b.checkPayload(len(out.Data))
+	}
+	if len(out.Data) > b.cfg.MaxMessageSize {
+		return failure.Errorf(failure.Own, "the message has %d bytes; the message size limit is %d", len(out.Data), b.cfg.MaxMessageSize)
+	}
+	headers := wireSize(out.Headers, out.ID)
+	if headers > maxHeaderSize {
+		return failure.Errorf(failure.Own, "the headers have %d bytes; JetStream's limit is %d (64 KiB)", headers, maxHeaderSize)
+	}
+	if err := checkHeaders(out.Headers); err != nil {
+		return err
+	}
+	if size := len(out.Data) + headers; size > maxStoredSize {
+		return failure.Errorf(failure.Own, "the message has %d bytes with its headers; JetStream stores at most %d (just under 32 MiB)", size, maxStoredSize)
+	}
+	return b.checkPayload(len(out.Data) + headers)
+}
+
+func (b *Broker) checkPayload(size int) error {
+	if limit := b.maxPayload.Load(); limit > 0 && int64(size) > limit {
+		return failure.Errorf(failure.Own, "the message has %d bytes with its headers; the max payload of broker %s is %d", size, b.cfg.Name, limit)
+	}
+	return nil
+}
+
+// Send returns once the broker has stored every message, in the order given.
+func (b *Broker) Send(ctx context.Context, batch []transport.Outgoing) error {
+	if len(batch) == 0 {
+		return nil
+	}
+	l, err := b.link()
+	if err != nil {
+		return b.named(err)
+	}
+	for i := range batch {
+		if i == 0 || batch[i].Queue != batch[i-1].Queue {
+			if err := transport.CheckQueueName(batch[i].Queue); err != nil {
+				return err
+			}
+		}
+		if err := b.checkContent(&batch[i]); err != nil {
+			if batch[i].Notes != nil {
+				// A backout copy has nowhere else to go, so the limit has to give way.
+				err = failure.Mark(failure.Environment, err)
+			}
+			return aboutQueue(batch[i].Queue, err)
+		}
+	}
+	// A queue that was deleted since we last looked is found again or created.
+	homeless, err := b.publish(ctx, l, batch)
+	if err == nil && len(homeless) > 0 {
+		homeless, err = b.publish(ctx, l, homeless)
+	}
+	if err == nil && len(homeless) > 0 {
+		err = aboutQueue(homeless[0].Queue, failure.Errorf(failure.Transient, "its stream is not taking messages"))
+	}
+	return b.named(err)
+}
+
+// publish sends a batch once, and returns the messages that no stream listened for.
+func (b *Broker) publish(ctx context.Context, l *link, batch []transport.Outgoing) ([]transport.Outgoing, error) {
+	requests, origins, err := b.encodeAll(ctx, l, batch)
+	if err != nil {
+		return nil, err
+	}
+	var unheard []int
+	err = l.replies.pipeline(ctx, requests, func(r reply) (bool, error) {
+		if r.status() == statusNoResponders {
+			unheard = append(unheard, origins[r.n])
+			return true, nil
+		}
+		stored, err := confirmation(r.Data)
+		return stored, aboutQueue(batch[origins[r.n]].Queue, err)
+	})
+	if err != nil {
+		// A deleted queue shows only as silence if something else subscribes to its subject.
+		for i := range batch {
+			b.queues.forget(batch[i].Queue)
+		}
+		return nil, err
+	}
+	slices.Sort(unheard)
+	var homeless []transport.Outgoing
+	for _, i := range unheard {
+		b.queues.forget(batch[i].Queue)
+		homeless = append(homeless, batch[i])
+	}
+	return homeless, nil
+}
+
+// confirmation reads the reply to a publication. A reply that is not a stream's,
+// from some other subscriber to the subject, confirms nothing.
+func confirmation(data []byte) (stored bool, err error) {
+	if bytes.HasPrefix(data, []byte(`{"stream":"`)) && !bytes.Contains(data, []byte(`"error"`)) {
+		return true, nil
+	}
+	var ack struct {
+		Error  *refusal
+		Stream string
+	}
+	if json.Unmarshal(data, &ack) == nil && ack.Error != nil && ack.Error.Code != 0 {
+		return false, ack.Error.marked()
+	}
+	return ack.Stream != "", nil
+}
+
+// encodeAll returns the publications for a batch, and the index of each in it.
+func (b *Broker) encodeAll(ctx context.Context, l *link, batch []transport.Outgoing) ([]nats.Msg, []int, error) {
+	requests, origins := make([]nats.Msg, 0, len(batch)), make([]int, 0, len(batch))
+	packed := map[string]bool{}
+	var q *queue
+	for i := range batch {
+		out := &batch[i]
+		if q == nil || q.name != out.Queue {
+			var err error
+			if q, err = b.destination(ctx, l, out); err != nil {
+				return nil, nil, err
+			}
+		}
+		msg := b.encode(q, out)
+		if msg.Subject != q.name && out.ID != "" {
+			// The id is in the subject, where the broker does not look for repeats.
+			copies := notesSubject(q.streamName(), notesKey(out.ID), "*")
+			n, err := l.countMessages(ctx, q.streamName(), copies)
+			if err != nil && !isMissing(err) {
+				return nil, nil, aboutQueue(q.name, err)
+			}
+			if n > 0 || packed[copies] {
+				continue
+			}
+			packed[copies] = true
+		}
+		requests, origins = append(requests, msg), append(origins, i)
+	}
+	return requests, origins, nil
+}
+
+func (b *Broker) destination(ctx context.Context, l *link, out *transport.Outgoing) (*queue, error) {
+	if len(out.Notes) > 0 && !b.queues.isBackout(out.Queue) {
+		b.queues.markBackout(out.Queue)
+	} else if q := b.queues.get(out.Queue); q != nil {
+		return q, nil
+	}
+	return b.ensureQueue(ctx, l, out.Queue)
+}
+
+func (b *Broker) encode(q *queue, out *transport.Outgoing) nats.Msg {
+	if out.Notes != nil {
+		limit := min(int(b.maxPayload.Load()), maxStoredSize)
+		if size := int(q.stream.Config.MaxMsgSize); size > 0 {
+			limit = min(limit, size)
+		}
+		return annotate(q, out, min(limit-len(out.Data), maxHeaderSize))
+	}
+	msg := nats.Msg{Subject: out.Queue, Data: out.Data}
+	if len(out.Headers) > 0 || out.ID != "" {
+		msg.Header = nats.Header(wireHeaders(out.Headers))
+	}
+	if out.ID != "" {
+		msg.Header.Set(idHeader, wireID(out.ID))
+	}
+	return msg
+}
