@@ -155,7 +155,8 @@ func groupBy(_ *Scope, args []any) (any, error) {
 		}
 		slot := groups.slot(name)
 		group, _ := (*slot).([]any)
-		*slot = append(group, items[i])
+		group = append(group, items[i])
+		*slot = group
 	}
 	return groups.object(), nil
 }

@@ -228,7 +228,8 @@ func (e *element) add(name string, child *element) {
 		if !ok {
 			items = []any{*slot}
 		}
-		*slot, occurrence = append(items, value), len(items)
+		items = append(items, value)
+		*slot, occurrence = items, len(items)-1
 	} else {
 		*slot = value
 	}
