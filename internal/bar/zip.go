@@ -3,13 +3,17 @@ package bar
 import (
 	"archive/zip"
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"strings"
 )
 
 const encryptedFlag = 1
+
+var errTruncated = errors.New("the zip archive is truncated or damaged: copy it again, in binary mode")
 
 // archive is one zip whose entries have been checked, but not yet unpacked.
 type archive struct {
@@ -27,6 +31,9 @@ func openArchive(origin string, data []byte, charge func(file string, size uint6
 		return nil, fmt.Errorf("%s: %w", origin, whyNotZip(data, err))
 	}
 	source.opened = true
+	if !listsFirstEntry(r, data) {
+		return nil, fmt.Errorf("%s: %w", origin, errTruncated)
+	}
 
 	a := &archive{origin: origin, entries: map[string]*zip.File{}}
 	for _, entry := range r.File {
@@ -42,6 +49,21 @@ func openArchive(origin string, data []byte, charge func(file string, size uint6
 		}
 	}
 	return a, nil
+}
+
+// listsFirstEntry reports whether r's directory covers the entry with which the
+// data begins. When a zip of zips loses its end, zip.NewReader finds the
+// directory of the last inner one and takes that for the whole.
+func listsFirstEntry(r *zip.Reader, data []byte) bool {
+	const headerSize, nameLengthAt, extraLengthAt = 30, 26, 28
+	if len(data) < headerSize || !bytes.HasPrefix(data, []byte("PK\x03\x04")) {
+		return true
+	}
+	start := headerSize + int64(binary.LittleEndian.Uint16(data[nameLengthAt:])) + int64(binary.LittleEndian.Uint16(data[extraLengthAt:]))
+	return slices.ContainsFunc(r.File, func(entry *zip.File) bool {
+		offset, err := entry.DataOffset()
+		return err == nil && offset == start
+	})
 }
 
 func (a *archive) add(file string, entry *zip.File) error {
@@ -86,7 +108,7 @@ func whyNotZip(data []byte, err error) error {
 	case len(data) == 0:
 		return errors.New("the file is empty, not a zip archive")
 	case starts("PK"):
-		return errors.New("the zip archive is truncated or damaged: copy it again, in binary mode")
+		return errTruncated
 	case starts("\x1F\x8B"):
 		return errors.New("this is a gzip file, not a zip archive")
 	case starts("version https://git-lfs"):

@@ -4,23 +4,25 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 )
 
 // csvReader gives each row as a JSON object, with the header's names as its keys.
 type csvReader struct {
-	rows   *rowReader
-	header row
-	keys   [][]byte // each name as JSON, with the punctuation before and after it
-	first  *row     // the first row of data, which shows how the others are laid out
-	padded bool     // spaces next to a delimiter are layout, as in "1, 2, 3"
+	rows     *rowReader
+	header   row
+	keys     [][]byte // each name as JSON, with the punctuation before and after it
+	first    *row     // the first row of data, which shows how the others are laid out
+	padded   bool     // spaces next to a delimiter are layout, as in "1, 2, 3"
+	trusting bool     // the user has named the format, so rows are what they seem
 }
 
 func openCSV(p *preview, o Options, t table) (source, error) {
 	if err := p.failure(); err != nil {
 		return nil, err
 	}
-	c := &csvReader{rows: &rowReader{lines: newLineReader(p.all(), o.MaxSize), delimiter: t.delimiter}}
+	c := &csvReader{rows: &rowReader{lines: newLineReader(p.all(), o.MaxSize), delimiter: t.delimiter}, trusting: o.Format == "csv"}
 	err := c.rows.lines.skip(t.skip)
 	if err == nil {
 		c.header, err = c.rows.next()
@@ -32,9 +34,7 @@ func openCSV(p *preview, o Options, t table) (source, error) {
 		return nil, err
 	case t.rival != "":
 		return nil, errorAt(c.header.line, "the cells may be separated by %q or by %q: say which with --delimiter", t.delimiter, t.rival)
-	case o.Format == "auto" && strings.HasPrefix(c.header.cells[0].text, `{"`):
-		return nil, errorAt(c.header.line, "this looks like JSON, not CSV: use --format jsonl or --format json")
-	case o.Format == "auto" && !isHeader(c.header):
+	case !c.trusting && !isHeader(c.header):
 		return nil, errorAt(c.header.line, "this looks like data or a title, not a header: put a row of column names first, or use --format csv if these are the names")
 	}
 	return c, c.readNames()
@@ -73,6 +73,9 @@ func (c *csvReader) next() ([]byte, error) {
 	}
 	if err := c.checkWidth(r); err != nil {
 		return nil, err
+	}
+	if !c.trusting && isTotal(r) {
+		return nil, errorAt(r.line, "this looks like a row of totals, not a record: delete it, or use --format csv to send it too")
 	}
 	return c.encode(r)
 }
@@ -118,13 +121,25 @@ func (c *csvReader) encode(r row) ([]byte, error) {
 }
 
 // isPadded reports whether every delimiter in the row has a space beside it.
+// Careful writers leave it out before a quote.
 func isPadded(r row) bool {
+	padded := false
 	for i := 1; i < r.width(); i++ {
-		if !r.cells[i-1].spaceAfter && !r.cells[i].spaceBefore {
+		if r.cells[i-1].spaceAfter || r.cells[i].spaceBefore {
+			padded = true
+		} else if !r.cells[i].quoted {
 			return false
 		}
 	}
-	return r.width() > 1
+	return padded
+}
+
+// isTotal reports whether a row is a spreadsheet's sum: a label, then only numbers and gaps.
+func isTotal(r row) bool {
+	label := strings.ToLower(strings.Trim(r.cells[0].text, " :"))
+	return slices.Contains([]string{"total", "totals", "subtotal", "grand total"}, label) &&
+		slices.ContainsFunc(r.cells, cell.blank) &&
+		!slices.ContainsFunc(r.cells[1:], func(c cell) bool { return !c.blank() && !isNumberOrDate(c) })
 }
 
 // appendString writes valid UTF-8 as a JSON string. Unlike json.Marshal it leaves <, > and & readable.

@@ -14,8 +14,13 @@ import (
 func open(p *preview, o Options) (source, error) {
 	extension := strings.ToLower(filepath.Ext(o.Name))
 	auto := o.Format == "auto"
+	csvExpected := auto && (extension == ".csv" || extension == ".tsv")
 	switch {
-	case o.Format == "csv", o.Delimiter != 0, auto && (extension == ".csv" || extension == ".tsv"):
+	case auto && isFenced(p, o.MaxSize):
+		return nil, errorAt(0, "the file begins with a Markdown fence (```): delete the fence lines, or use --format lines")
+	case csvExpected && firstByte(p) == '{':
+		return nil, errorAt(0, "this looks like JSON, not CSV: use --format jsonl or --format json")
+	case o.Format == "csv", o.Delimiter != 0, csvExpected:
 		return openCSV(p, o, findTable(p, o))
 	case o.Format == "json", auto && extension == ".json":
 		return openJSON(p, o), nil
@@ -30,6 +35,8 @@ func open(p *preview, o Options) (source, error) {
 			return openJSON(p, o), nil
 		}
 	case linesExpected:
+	case first == '/' && isCommentedJSON(p, o.MaxSize):
+		return openJSON(p, o), nil // which names the comment
 	case first == '<':
 		if isXMLDocument(p, o.MaxSize) {
 			return nil, errorAt(0, "this looks like one XML document on several lines: use --whole to send it as one message, or --format lines for a message a line")
@@ -49,6 +56,22 @@ func open(p *preview, o Options) (source, error) {
 func firstByte(p *preview) byte {
 	b, _ := (&jsonReader{r: bufio.NewReader(p.look())}).peek()
 	return b
+}
+
+func isFenced(p *preview, maxSize int) bool {
+	first, _ := newLineReader(p.look(), maxSize).next() // no line, no fence
+	return bytes.HasPrefix(first, []byte("```"))
+}
+
+// isCommentedJSON reports whether comments stand above a bracket that has a line to itself.
+func isCommentedJSON(p *preview, maxSize int) bool {
+	lines := newLineReader(p.look(), maxSize)
+	for {
+		line, _ := lines.next() // an error ends the loop, with no line
+		if text := string(bytes.TrimSpace(line)); !strings.HasPrefix(text, "//") {
+			return text == "[" || text == "{"
+		}
+	}
 }
 
 // spansLines reports whether the first JSON value goes on past its line. A

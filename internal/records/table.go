@@ -89,7 +89,7 @@ func sample(p *preview, delimiter string, skip, maxSize int) reading {
 			continue
 		}
 		r.rows = append(r.rows, next)
-		if width := r.rows[0].width(); next.width() <= width && len(next.cells) >= width {
+		if width := r.rows[0].width(); len(next.cells) == len(r.rows[0].cells) || (next.width() <= width && len(next.cells) >= width) {
 			r.agreeing++
 		}
 	}

@@ -34,9 +34,9 @@ func detect(head []byte) encoding {
 		return encoding{2, binary.LittleEndian}
 	case starts("\xFE\xFF"):
 		return encoding{2, binary.BigEndian}
-	case zeros[3] == quads && zeros[2] > quads/2:
+	case quads > 0 && zeros[3] == quads && zeros[2] > quads/2:
 		return encoding{4, binary.LittleEndian}
-	case zeros[0] == quads && zeros[1] > quads/2:
+	case quads > 0 && zeros[0] == quads && zeros[1] > quads/2:
 		return encoding{4, binary.BigEndian}
 	case odd > len(head)/8 && odd > 4*even:
 		return encoding{2, binary.LittleEndian}

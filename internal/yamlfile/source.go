@@ -33,6 +33,9 @@ func (f *file) prepare(text string) string {
 		}
 		if strings.TrimFunc(line, isBlank) == "" {
 			f.lines[i] = ""
+		} else if strings.Count(line, "\t") > maxTabs {
+			f.problems.Add(f.at(i+1, 0), "the line has more tabs than the limit of %d", maxTabs)
+			return ""
 		}
 	}
 	text = strings.Join(f.lines, "\n") + "\n"

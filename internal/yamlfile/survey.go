@@ -1,6 +1,7 @@
 package yamlfile
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/goccy/go-yaml/token"
@@ -8,10 +9,10 @@ import (
 
 // level is a map or a list that is open at the current token.
 type level struct {
-	opener token.Type // ":" or "-" in block style, "{" or "[" in flow style
-	column int
-	keys   int
-	path   int // length of the parser's path to the current entry
+	opener       token.Type // ":" or "-" in block style, "{" or "[" in flow style
+	line, column int
+	keys         int
+	path         int // length of the parser's path to the current entry
 }
 
 func (l level) flow() bool {
@@ -35,7 +36,8 @@ type surveyor struct {
 
 // survey returns the tokens for the parser: those of the one document, with
 // empty values spelt out, because the parser takes linear time to insert each.
-func (f *file) survey(tokens token.Tokens) token.Tokens {
+// The tokens are complete unless the scanner gave up part of the way.
+func (f *file) survey(tokens token.Tokens, complete bool) token.Tokens {
 	s := &surveyor{file: f}
 	for i := 0; i < len(tokens) && !s.stopped; i++ {
 		switch tk := tokens[i]; {
@@ -50,6 +52,9 @@ func (f *file) survey(tokens token.Tokens) token.Tokens {
 		default:
 			s.visit(tk)
 		}
+	}
+	if top := s.top(); top.flow() && complete && !s.stopped {
+		f.problems.Add(f.at(top.line, top.column), "the bracket that opens here is never closed")
 	}
 	return s.kept
 }
@@ -89,6 +94,10 @@ func (s *surveyor) visit(tk *token.Token) {
 		s.kept.Add(tk)
 		return
 	}
+	if s.runsOn(tk) {
+		s.stopped = true
+		return
+	}
 	if tk.Position.Line != previous.Position.Line {
 		s.beginLine(tk)
 	} else if previous.Type == token.SequenceEntryType {
@@ -104,7 +113,7 @@ func (s *surveyor) visit(tk *token.Token) {
 		s.push(tk, tk.Position.Column)
 	case token.TagType:
 		if tk.Value != "!!str" {
-			s.report(tk, `a value that starts with "!" must be put in quotes (YAML tags are not supported)`)
+			s.report(tk, bangValue)
 		}
 	case token.MappingKeyType:
 		s.stop(tk, `a value that starts with "? " must be put in quotes`)
@@ -120,6 +129,33 @@ func (s *surveyor) visit(tk *token.Token) {
 	if s.paths += s.top().path; s.paths > maxPaths {
 		s.stop(tk, "too many values lie under long or deeply nested keys: their paths pass the limit of %d MiB", maxPaths>>20)
 	}
+}
+
+// runsOn reports unquoted text that has taken in the line below by mistake.
+func (s *surveyor) runsOn(tk *token.Token) bool {
+	previous := s.last(1)
+	number, cause := previous.Position.Line, ""
+	switch {
+	case s.top().flow():
+		return false
+	case tk.Type == token.StringType && dashContinuation.MatchString(tk.Origin):
+		// The scanner misplaces such text, and takes comments into it.
+		for number++; number < len(s.lines) && !strings.HasPrefix(strings.TrimSpace(s.line(number)), "-"); {
+			number++
+		}
+		cause = `this "-" continues the value above: indent a list item like its neighbours, or start a long value with ">"`
+	case tk.Type != token.MappingValueType || tk.Position.Line == number:
+		return false
+	case previous == s.lineHead && !strings.HasPrefix(strings.TrimSpace(s.line(number)), "- "):
+		cause = `expected "key: value", with a colon and a space after the key`
+	default:
+		cause = `this key continues the value above: indent it like its neighbours, or add the ": " that is missing above`
+		if lineCause(s.line(number)) == "" {
+			number = tk.Position.Line
+		}
+	}
+	s.problems.Add(s.at(number, 0), "%s", cmp.Or(lineCause(s.line(number)), cause))
+	return true
 }
 
 func (s *surveyor) beginLine(tk *token.Token) {
@@ -147,7 +183,7 @@ func (s *surveyor) visitBlock(tk *token.Token) {
 		s.enter(tk, tk.Position.Column)
 	case token.MappingValueType:
 		if s.keyLine == tk.Position.Line {
-			s.report(tk, colonInValue)
+			s.report(tk, "%s", colonCause(s.line(tk.Position.Line)))
 			return
 		}
 		s.keyLine = tk.Position.Line
@@ -191,7 +227,7 @@ func (s *surveyor) enter(tk *token.Token, column int) {
 }
 
 func (s *surveyor) push(tk *token.Token, column int) {
-	s.open = append(s.open, level{opener: tk.Type, column: column, path: s.top().path + len("[0]")})
+	s.open = append(s.open, level{opener: tk.Type, line: tk.Position.Line, column: column, path: s.top().path + len("[0]")})
 	if len(s.open) > maxDepth {
 		s.stop(tk, tooDeep, maxDepth)
 	}

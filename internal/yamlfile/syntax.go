@@ -12,6 +12,7 @@ import (
 )
 
 const (
+	bangValue    = `a value that starts with "!" must be put in quotes (YAML tags are not supported)`
 	colonInValue = `a value that contains ": " must be put in quotes`
 	curlyQuotes  = `curly quotes do not quote in YAML: use straight ones (" or ')`
 	tabIndent    = "the line is indented with a tab: YAML needs spaces"
@@ -23,6 +24,7 @@ var (
 	curlyValue        = regexp.MustCompile(`(^|[-:,\[{])\s*[“”„‘’]`)
 	tightColon        = regexp.MustCompile(`^\s*(- +)?[\w.]+(:\S|\s*=)`)
 	textAfterClosing  = regexp.MustCompile(`^\s*(- +|[^:]+: +)+("[^"]*"|'[^']*'|\[.*\]|\{.*\})\s*[^\s#:,\]}]`)
+	dashContinuation  = regexp.MustCompile(`\S\s*\n\s*-`)
 	mergeConflict     = regexp.MustCompile(`^(<{7}|={7}|>{7})`)
 )
 
@@ -49,6 +51,8 @@ func lineCause(line string) string {
 	switch cause := badIndentation(line, false); {
 	case cause != "":
 		return cause
+	case strings.HasPrefix(line, "```"):
+		return "this is a Markdown fence, not YAML: delete the line"
 	case mergeConflict.MatchString(line):
 		return "the file has an unresolved merge conflict"
 	case oddSpaceAfterMark.MatchString(line):
@@ -64,17 +68,24 @@ func lineCause(line string) string {
 	}
 }
 
+// colonCause explains a line with two keys on it.
+func colonCause(line string) string {
+	if curlyValue.MatchString(line) {
+		return curlyQuotes
+	}
+	return colonInValue
+}
+
 func messageCause(message string) string {
 	for _, known := range []struct{ part, cause string }{
 		{"tab character", tabIndent},
 		{"cannot start any token", tabIndent},
 		{"end character of", "the quote that opens here is never closed"},
 		{"document separator", "a quote that opens above is never closed"},
+		{"tag", bangValue},
 		{"escape", `a backslash starts an escape inside double quotes: double it, or use single quotes`},
 		{"reserved character", "a value that starts with \"@\" or \"`\" must be put in quotes"},
 		{"header option", `a value that starts with "|" or ">" must be put in quotes, or begin on the next line`},
-		{"flow mapping end", `the "{" that opens here is never closed`},
-		{"sequence end token", `the "[" that opens here is never closed`},
 		{"must be specified", `expected a comma or a closing bracket: inside { } or [ ], put quotes round a value that contains brackets or commas`},
 		{"corresponding to", "this closing bracket has no opening one"},
 		{"block sequence entries", `a list starts on the line below its key, and a value that starts with "- " must be put in quotes`},

@@ -20,11 +20,12 @@ import (
 
 // The parser recurses once for each level and each key of a map, copies the
 // map's keys each time, and gives every node its whole path as a string. These
-// limits are checked on the tokens, before it runs.
+// limits are checked before it runs.
 const (
 	maxSize   = 1 << 20
 	maxDepth  = 1000
 	maxKeys   = 5000     // in one map
+	maxTabs   = 1000     // on one line: the scanner looks ahead from each
 	maxPaths  = 64 << 20 // bytes, over all tokens
 	maxValues = 200_000  // with aliases expanded
 	maxText   = 16 << 20 // bytes, with aliases expanded
@@ -94,7 +95,7 @@ func (f *file) parse(source string) (body ast.Node, ok bool) {
 		}
 	}()
 	tokens, invalid := scan(source)
-	tokens = f.survey(tokens)
+	tokens = f.survey(tokens, invalid == nil)
 	if invalid != nil {
 		f.syntaxError(invalid.Error, invalid)
 	}
