@@ -32,8 +32,13 @@ type postgresSession struct {
 	started string
 }
 
-// postgresStarted is backend_start in a form that no setting changes.
-const postgresStarted = "extract(epoch FROM backend_start)::text"
+const (
+	// postgresStarted is backend_start in a form that no setting changes.
+	postgresStarted = "extract(epoch FROM backend_start)::text"
+	// asLogin starts a query about sessions. An account that switches to another
+	// role at login could not otherwise see or end its own.
+	asLogin = "SET LOCAL ROLE NONE; "
+)
 
 func newPostgres(a address, cfg Config) (dialect, error) {
 	if err := a.refuse(ownTimeouts, "statement_timeout", "lock_timeout", "idle_in_transaction_session_timeout"); err != nil {
@@ -101,7 +106,7 @@ func (p *postgres) connect(ctx context.Context) (*link, error) {
 
 func (p *postgres) greet(ctx context.Context, c *pool.Conn) (*backend, error) {
 	var session postgresSession
-	const self = "SELECT pid, " + postgresStarted + " FROM pg_stat_activity WHERE pid = pg_backend_pid()"
+	const self = asLogin + "SELECT pid, " + postgresStarted + " FROM pg_stat_activity WHERE pid = pg_backend_pid()"
 	if err := c.QueryRowxContext(ctx, self).Scan(&session.pid, &session.started); err != nil {
 		return nil, err
 	}
@@ -144,7 +149,7 @@ func (p *postgres) end(ctx context.Context, via *pool.Conn, b *backend) (gone bo
 		return true, nil
 	}
 	// With no parameters this is one message, which is safe through a pooler too.
-	terminate := fmt.Sprintf("SELECT count(pg_terminate_backend(pid)) FROM pg_stat_activity WHERE pid = %d AND %s = %s",
+	terminate := fmt.Sprintf(asLogin+"SELECT count(pg_terminate_backend(pid)) FROM pg_stat_activity WHERE pid = %d AND %s = %s",
 		session.pid, postgresStarted, pq.QuoteLiteral(session.started))
 	var listed int
 	if err := via.QueryRowxContext(ctx, terminate).Scan(&listed); err != nil {

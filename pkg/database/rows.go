@@ -1,6 +1,7 @@
 package database
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"fmt"
@@ -37,7 +38,7 @@ func (s *Session) withRows(ctx context.Context, r request, read func(*sql.Rows) 
 		if err != nil {
 			return err
 		}
-		err = read(rows.Rows)
+		err = cmp.Or(read(rows.Rows), rows.Err())
 		if closeErr := rows.Close(); err == nil {
 			return closeErr
 		}
@@ -64,15 +65,13 @@ func (r *rowReader) read(rows *sql.Rows) error {
 		return err
 	}
 	if r.names == nil {
-		if r.names, r.refusal = fieldNames(columns); r.refusal != nil {
-			return nil
-		}
+		r.names, r.refusal = fieldNames(columns)
 	}
 	values, targets := make([]any, len(columns)), make([]any, len(columns))
 	for i := range values {
 		targets[i] = &values[i]
 	}
-	for rows.Next() {
+	for r.refusal == nil && rows.Next() {
 		if len(r.rows) >= r.maxRows {
 			r.refusal = fmt.Errorf("%w: the limit is %d", ErrTooManyRows, r.maxRows)
 			return nil
@@ -89,7 +88,7 @@ func (r *rowReader) read(rows *sql.Rows) error {
 		}
 		r.rows = append(r.rows, message.NewObject(fields...))
 	}
-	return rows.Err()
+	return nil
 }
 
 func fieldNames(columns []*sql.ColumnType) ([]string, error) {

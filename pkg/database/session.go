@@ -37,7 +37,7 @@ type request struct {
 func (s *Session) Exec(ctx context.Context, st *Statement, args []any) (matched int64, err error) {
 	err = s.statement(ctx, st, args, func(r request) error {
 		result, err := s.exec(ctx, r)
-		if err == nil && st.changesRows {
+		if err == nil && st.forms[s.source.Product()].changesRows {
 			matched, _ = result.RowsAffected() // no driver fails here after such a statement
 		}
 		return err
@@ -67,20 +67,20 @@ func (s *Session) statement(ctx context.Context, st *Statement, args []any, run 
 	if err := s.check(ctx); err != nil {
 		return err
 	}
-	onMySQL := s.source.Product() == MySQL
-	if onMySQL && st.definesSchema && s.InTransaction() {
-		return s.source.mark(failure.Environment, fmt.Errorf("%s cannot run in a transaction on MySQL, which would commit it", st.verb))
+	f, onMySQL := st.forms[s.source.Product()], s.source.Product() == MySQL
+	if onMySQL && f.definesSchema && s.InTransaction() {
+		return s.source.mark(failure.Environment, fmt.Errorf("%s cannot run in a transaction on MySQL, which would commit it", f.verb))
 	}
 	r, err := s.bindStatement(st, args)
 	defer s.clearArgs()
 	if err != nil {
 		return err
 	}
-	return s.perform(ctx, !st.query, false, func() error {
+	return s.perform(ctx, !f.query, false, func() error {
 		if err := run(r); err != nil {
 			return err
 		}
-		if onMySQL && st.verb == "CALL" && s.InTransaction() {
+		if onMySQL && f.verb == "CALL" && s.InTransaction() {
 			return s.confirmTransaction(ctx)
 		}
 		return nil

@@ -19,7 +19,7 @@ const maxParams = 32766
 type Statement struct {
 	params []string
 	forms  map[Product]form
-	traits
+	writes bool
 }
 
 // A form is a statement as one product reads it. They differ over backslashes
@@ -29,6 +29,7 @@ type form struct {
 	text  string   // with the product's placeholders
 	parts []string // the text around the placeholders
 	slots []int    // for each placeholder, its index in params
+	traits
 }
 
 // ParseStatement reads a statement without knowing which database will run it.
@@ -43,10 +44,10 @@ func ParseStatement(text string) (*Statement, error) {
 			continue
 		}
 		if indexes == nil {
-			s.traits = traitsOf(ts)
 			s.params, indexes = paramsOf(ts)
 		}
 		s.forms[product] = newForm(text, ts, product, indexes)
+		s.writes = s.writes || !s.forms[product].readsOnly
 	}
 	if indexes == nil {
 		return nil, failure.Mark(failure.Environment, firstErr)
@@ -60,7 +61,7 @@ func (s *Statement) Params() []string { return slices.Clone(s.params) }
 
 // Writes reports whether the statement may change anything. It is false only
 // for one that plainly reads.
-func (s *Statement) Writes() bool { return !s.readsOnly }
+func (s *Statement) Writes() bool { return s.writes }
 
 func readStatement(text string, product Product) (tokens, error) {
 	if strings.ContainsRune(text, 0) {
@@ -145,7 +146,7 @@ func paramsOf(ts tokens) (names []string, indexes map[string]int) {
 // newForm gives each use of a parameter a placeholder of its own, so that
 // PostgreSQL can infer a different type for each.
 func newForm(text string, ts tokens, product Product, indexes map[string]int) form {
-	var f form
+	f := form{traits: traitsOf(ts)}
 	var b strings.Builder
 	from := ts[0].start
 	for _, t := range ts {
