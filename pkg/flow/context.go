@@ -1,0 +1,133 @@
+package flow
+
+import (
+	"context"
+	"errors"
+
+	"github.com/rs/zerolog"
+
+	"github.com/integrationserver/integrationserver/pkg/database"
+	"github.com/integrationserver/integrationserver/pkg/expression"
+	"github.com/integrationserver/integrationserver/pkg/failure"
+	"github.com/integrationserver/integrationserver/pkg/message"
+	"github.com/integrationserver/integrationserver/pkg/transport"
+)
+
+// Context is what a node can do while it processes a message.
+type Context struct {
+	walker         *Walker
+	step           *Step
+	node           Node
+	log            zerolog.Logger
+	handlesFailure bool
+}
+
+// Context ends when the work is cut short.
+func (c *Context) Context() context.Context { return c.walker.ctx }
+
+// Log returns a logger that names the flow and the node.
+func (c *Context) Log() *zerolog.Logger {
+	log := c.log.With().Str("node", c.step.Name).Logger()
+	return &log
+}
+
+// Wired reports whether a terminal leads anywhere.
+func (c *Context) Wired(terminal string) bool {
+	t := c.step.terminal(terminal)
+	return t != nil && len(t.targets) > 0
+}
+
+// Send returns when everything downstream of the terminal has run. A terminal
+// that leads nowhere ends the path.
+func (c *Context) Send(terminal string, m *message.Message) error {
+	t := c.step.terminal(terminal)
+	if t == nil {
+		return failure.Errorf(failure.Environment, "type %s sends to %q, a terminal that it never declared", c.step.Type, terminal)
+	}
+	if err := c.Context().Err(); err != nil {
+		return err
+	}
+	for _, next := range t.targets {
+		if err := c.walker.visit(next, m); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Try is Send under the protection of the Catch terminal, if that is wired: when
+// the message fails downstream, the rows, outputs and variables made there are
+// undone, and m goes to Catch.
+func (c *Context) Try(terminal string, m *message.Message) error {
+	if !c.Wired(Catch) {
+		return c.Send(terminal, m)
+	}
+	vars := c.walker.scope.Vars
+	err := c.walker.unit.Attempt(c.Context(), func() error { return c.Send(terminal, m) })
+	if cause, ok := errors.AsType[*Error](err); ok && failure.KindOf(err) == failure.Own {
+		c.walker.scope.Vars = vars
+		return c.divert(Catch, m, cause)
+	}
+	return err
+}
+
+// Scope is what expressions see of m. It is valid until the next Send.
+func (c *Context) Scope(m *message.Message) *expression.Scope {
+	c.walker.scope.Message = m
+	return &c.walker.scope
+}
+
+// Var returns a variable, or nil if it is not set.
+func (c *Context) Var(name string) any {
+	value, _ := c.walker.scope.Vars.Get(name)
+	return value
+}
+
+// SetVar sets a variable for the rest of the input message.
+func (c *Context) SetVar(name string, value any) {
+	c.walker.scope.Vars = c.walker.scope.Vars.With(name, value)
+}
+
+// Insert writes a row in the unit of work. The values may be reused afterwards.
+func (c *Context) Insert(dataSource string, insert *database.Insert, values []any) error {
+	row := Row{By: c.step, DataSource: dataSource, Insert: insert, Values: values}
+	return c.recoverably(func() error { return c.walker.unit.Insert(c.Context(), row) })
+}
+
+// Database runs statements in the unit's transaction. The node must have
+// declared the data source, and must not keep the session or end its transaction.
+func (c *Context) Database(dataSource string, work func(*database.Session) error) error {
+	return c.recoverably(func() error { return c.walker.unit.Use(c.Context(), c.step, dataSource, work) })
+}
+
+// recoverably keeps the transaction usable after an error that the node's
+// Failure terminal will handle.
+func (c *Context) recoverably(work func() error) error {
+	if c.handlesFailure {
+		return c.walker.unit.Attempt(c.Context(), work)
+	}
+	return work()
+}
+
+// Put sends m to a queue once the unit has committed.
+func (c *Context) Put(broker, queue string, m *message.Message) error {
+	return c.put(broker, queue, m, false)
+}
+
+// PutNow sends m to a queue at once. The node must be declared Irreversible.
+func (c *Context) PutNow(broker, queue string, m *message.Message) error {
+	return c.put(broker, queue, m, true)
+}
+
+func (c *Context) put(broker, queue string, m *message.Message, immediate bool) error {
+	data, err := m.Bytes()
+	if err != nil {
+		return err
+	}
+	output := Output{broker, transport.Outgoing{Queue: queue, Data: data, Headers: m.Headers()}}
+	return c.walker.unit.Put(c.Context(), output, immediate)
+}
+
+// OnEnd lets a node keep state in step with the unit of work: hook runs once,
+// when what the node has just done is committed or undone.
+func (c *Context) OnEnd(hook func(committed bool)) { c.walker.unit.OnEnd(hook) }

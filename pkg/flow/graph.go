@@ -1,0 +1,133 @@
+package flow
+
+import (
+	"math/big"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/integrationserver/integrationserver/pkg/document"
+)
+
+// maxNodes bounds the depth of a message's call chain, and the reachability sets.
+const maxNodes = 1000
+
+// Graph is a checked flow. It is immutable, and shared by all its instances.
+type Graph struct {
+	Name        string
+	Inputs      []*Input
+	DataSources []DataSourceUse
+	Queues      []QueueUse
+	// Irreversible names the nodes whose effects no rollback undoes.
+	Irreversible []string
+
+	steps []*Step
+}
+
+// Step is a node's place in a Graph.
+type Step struct {
+	Name, Type string
+
+	index        int
+	properties   Properties // nil when the definition is faulty
+	terminals    []terminal
+	input        bool
+	irreversible bool
+	downstream   big.Int // bit i: a path leads from here to steps[i]
+}
+
+type terminal struct {
+	name    string
+	targets []*Step
+}
+
+// LeadsTo reports whether a message can travel from s to other.
+func (s *Step) LeadsTo(other *Step) bool { return s.downstream.Bit(other.index) == 1 }
+
+func (s *Step) terminal(name string) *terminal {
+	for i := range s.terminals {
+		if s.terminals[i].name == name {
+			return &s.terminals[i]
+		}
+	}
+	return nil
+}
+
+// Build checks a definition against the known node types, and reports every
+// problem. With problems, the graph serves only to find further ones.
+func Build(def Definition, types []Type) (*Graph, document.Problems) {
+	b := builder{def: def, types: types, graph: &Graph{Name: def.Name}, byName: map[string]*Step{}}
+	if len(def.Nodes) > maxNodes {
+		b.problems.Add(def.Pos, "the flow has %d nodes; the limit is %d", len(def.Nodes), maxNodes)
+		return b.graph, b.problems
+	}
+	for i := range def.Nodes {
+		b.addStep(&def.Nodes[i])
+	}
+	for i := range def.Nodes {
+		b.wire(i)
+	}
+	// A faulty node or wire makes others look unreachable, which would only be noise.
+	if len(b.problems) == 0 && !b.incomplete {
+		b.checkPaths()
+	}
+	return b.graph, b.problems
+}
+
+type builder struct {
+	def        Definition
+	types      []Type
+	graph      *Graph
+	byName     map[string]*Step
+	problems   document.Problems
+	incomplete bool
+}
+
+func (b *builder) addStep(def *NodeDefinition) {
+	step := &Step{Name: def.Name, Type: def.Type, index: len(b.graph.steps)}
+	b.graph.steps = append(b.graph.steps, step)
+	if first, taken := b.byName[def.Name]; taken {
+		b.problems.Add(def.Pos, "the node name %q is already used on line %d", def.Name, b.def.Nodes[first.index].Pos.Line)
+	} else if def.Name != "" {
+		b.byName[def.Name] = step
+	}
+	if strings.ContainsFunc(def.Name, unicode.IsControl) {
+		b.problems.Add(def.Pos, "the node name %q holds a control character", def.Name)
+	}
+
+	nodeType, known := b.findType(def)
+	if !known {
+		b.incomplete = true
+		return
+	}
+	properties := nodeType.Properties()
+	if problems := document.Decode(def.Properties, properties); len(problems) > 0 {
+		for _, p := range problems {
+			b.problems.Add(p.Position, "node %s: %s", def.Name, p.Message)
+		}
+		return
+	}
+	for _, name := range append(slices.Clip(nodeType.Terminals), Failure) {
+		step.terminals = append(step.terminals, terminal{name: name})
+	}
+	step.properties = properties
+	properties.Prepare(&Setup{def: def, step: step, graph: b.graph, problems: &b.problems})
+}
+
+func (b *builder) findType(def *NodeDefinition) (Type, bool) {
+	names := make([]string, len(b.types))
+	for i, t := range b.types {
+		if t.Name == def.Type {
+			return t, true
+		}
+		names[i] = t.Name
+	}
+	if def.Type != "" { // Parse has reported a missing type
+		hint := document.Suggest(def.Type, names)
+		if hint == "" {
+			hint = " (the types are " + strings.Join(names, ", ") + ")"
+		}
+		b.problems.Add(def.TypePos, "node %s: unknown type %q%s", def.Name, def.Type, hint)
+	}
+	return Type{}, false
+}

@@ -1,0 +1,129 @@
+package flow
+
+import (
+	"fmt"
+
+	"github.com/integrationserver/integrationserver/pkg/document"
+	"github.com/integrationserver/integrationserver/pkg/message"
+	"github.com/integrationserver/integrationserver/pkg/transport"
+)
+
+// Terminal names that the engine gives a meaning.
+const (
+	// Out is the usual main terminal.
+	Out = "out"
+	// Failure, which every node has, gets the message when the node itself fails on it.
+	Failure = "failure"
+	// Catch gets the message when something downstream fails on it. See Context.Try.
+	Catch = "catch"
+)
+
+// Type is a kind of node.
+type Type struct {
+	Name string
+	Help string
+	// Terminals lists the fixed terminals besides Failure, the main one first.
+	Terminals []string
+	// Properties returns a pointer to a new struct, whose tags declare the
+	// properties as package document describes.
+	Properties func() Properties
+}
+
+// Properties is a node's decoded settings. All instances of the flow share it.
+type Properties interface {
+	// Prepare runs once, when the flow is checked. It reports mistakes and
+	// declares what the node uses.
+	Prepare(s *Setup)
+	// NewNode makes the node for one flow instance.
+	NewNode() Node
+}
+
+// Node processes messages, on one goroutine at a time.
+type Node interface {
+	// Process may send any number of messages on, and returns the errors of doing so.
+	Process(c *Context, m *message.Message) error
+}
+
+// Input is what an input node reads.
+type Input struct {
+	Broker       string
+	Source       transport.Input
+	Format       message.Format
+	BackoutQueue string
+	// Step is the input node, and Pos its place. Setup fills them in.
+	Step *Step
+	Pos  document.Position
+}
+
+// DataSourceUse is a node's use of a data source.
+type DataSourceUse struct {
+	Name   string
+	Writes bool
+	Pos    document.Position
+}
+
+// QueueUse is a queue that a node sends to.
+type QueueUse struct {
+	Broker, Queue string
+	Pos           document.Position
+}
+
+// Setup is how a node declares itself while its flow is checked.
+type Setup struct {
+	def      *NodeDefinition
+	step     *Step
+	graph    *Graph
+	problems *document.Problems
+}
+
+// Problem reports a mistake in a property, or in the node if property is "".
+func (s *Setup) Problem(property, format string, args ...any) {
+	s.problems.Add(s.position(property), "node %s: %s", s.def.Name, fmt.Sprintf(format, args...))
+}
+
+func (s *Setup) position(property string) document.Position {
+	if value := s.def.Properties.Get(property); value != nil {
+		return value.Pos
+	}
+	return s.def.Pos
+}
+
+// Wired reports whether the flow's author wired a terminal by name.
+func (s *Setup) Wired(terminal string) bool {
+	for _, wire := range s.def.Wires {
+		if wire.Terminal == terminal {
+			return true
+		}
+	}
+	return false
+}
+
+// AddTerminal declares a terminal that depends on the properties.
+func (s *Setup) AddTerminal(name string) {
+	s.step.terminals = append(s.step.terminals, terminal{name: name})
+}
+
+// UseDataSource declares the data source that the dataSource property names.
+func (s *Setup) UseDataSource(name string, writes bool) {
+	s.graph.DataSources = append(s.graph.DataSources, DataSourceUse{name, writes, s.position("dataSource")})
+}
+
+// UseQueue declares a queue that the node sends to.
+func (s *Setup) UseQueue(broker, queue string) {
+	s.graph.Queues = append(s.graph.Queues, QueueUse{broker, queue, s.position("broker")})
+}
+
+// Irreversible declares an effect that no rollback undoes. The flow then has
+// units of one message, and its pending rows are written before the node runs.
+func (s *Setup) Irreversible() {
+	s.step.irreversible = true
+	s.graph.Irreversible = append(s.graph.Irreversible, s.def.Name)
+}
+
+// Input declares that messages enter the flow at this node.
+func (s *Setup) Input(input Input) {
+	input.Step, input.Pos = s.step, s.position("broker")
+	input.Source.Reader = s.graph.Name + "#" + s.def.Name
+	s.step.input = true
+	s.graph.Inputs = append(s.graph.Inputs, &input)
+}

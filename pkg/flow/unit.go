@@ -1,0 +1,49 @@
+package flow
+
+import (
+	"context"
+
+	"github.com/integrationserver/integrationserver/pkg/database"
+	"github.com/integrationserver/integrationserver/pkg/transport"
+)
+
+// Unit is the unit of work that a message travels in. The engine implements it;
+// nodes reach it through their Context.
+type Unit interface {
+	// Insert writes a row, perhaps later and together with others. It copies the values.
+	Insert(ctx context.Context, row Row) error
+	// Use runs statements in the unit's transaction on a data source.
+	Use(ctx context.Context, by *Step, dataSource string, work func(*database.Session) error) error
+	// Put holds an output until the commit, or sends it at once.
+	Put(ctx context.Context, output Output, immediate bool) error
+	// Flush does the pending database work, ahead of an irreversible effect.
+	Flush(ctx context.Context) error
+	// Attempt runs work, and undoes its rows and outputs if it fails.
+	Attempt(ctx context.Context, work func() error) error
+	// OnEnd calls hook once the work done so far is committed or undone.
+	OnEnd(hook func(committed bool))
+}
+
+// Row is a row to insert.
+type Row struct {
+	By         *Step
+	DataSource string
+	Insert     *database.Insert
+	Values     []any
+}
+
+// Output is a message on its way to a broker.
+type Output struct {
+	Broker string
+	transport.Outgoing
+}
+
+// Error is a failure, with the node where it arose.
+type Error struct {
+	Node string
+	Err  error
+}
+
+func (e *Error) Error() string { return "node " + e.Node + ": " + e.Err.Error() }
+
+func (e *Error) Unwrap() error { return e.Err }

@@ -1,0 +1,108 @@
+package flowinstance
+
+import (
+	"context"
+	"time"
+
+	"github.com/integrationserver/integrationserver/pkg/database"
+	"github.com/integrationserver/integrationserver/pkg/flow"
+	"github.com/integrationserver/integrationserver/pkg/transport"
+)
+
+// Instance is one thread of a flow, with its own nodes. It is not safe for concurrent use.
+type Instance struct {
+	plan   *Plan
+	walker *flow.Walker
+	unit   unit
+}
+
+// New makes an instance. It opens no connection.
+func New(plan *Plan) *Instance {
+	return &Instance{
+		plan:   plan,
+		walker: plan.Graph.NewWalker(plan.Log),
+		unit: unit{
+			plan:        plan,
+			connections: connections{plan: plan, sessions: make([]*database.Session, len(plan.sources))},
+		},
+	}
+}
+
+// Policy is the settings that a unit runs under.
+type Policy struct {
+	// ExactlyOnce claims each message in the ledger. The flow must write exactly one data source.
+	ExactlyOnce bool
+	// Ordered keeps a job from overtaking a pending one with the same Key.
+	Ordered bool
+	// BackoutThreshold is the number of attempts before a message is backed out.
+	BackoutThreshold int
+}
+
+// Timing is where the time of a Run went.
+type Timing struct {
+	// Elapsed is all of it, except Waited, the time spent waiting for connections.
+	Elapsed, Waited time.Duration
+	// Overhead is the part of Elapsed that a larger unit would not lengthen: beginning and committing.
+	Overhead time.Duration
+}
+
+// Result sums up a Run.
+type Result struct {
+	Timing
+	// Transactions counts the units tried: one, unless a failure split the jobs.
+	Transactions int
+	// Err is why jobs were left pending, unless they only wait for another attempt.
+	// It is never a message's own failure.
+	Err error
+}
+
+// Run takes jobs through the flow as one unit, or as several if some fail. It
+// sets the Outcome of every job that it commits. The others stay Pending, with
+// nothing of them written, unless the outcome of a commit was lost.
+func (in *Instance) Run(ctx context.Context, jobs []*Job, policy Policy) Result {
+	start := time.Now()
+	in.unit.exactlyOnce, in.unit.timing, in.unit.connections.waited = policy.ExactlyOnce, Timing{}, 0
+	for _, job := range jobs {
+		job.setAside, job.RetryAt = false, time.Time{}
+	}
+	r := run{Instance: in, policy: policy, jobs: jobs}
+	err := r.finish(ctx, jobs)
+
+	timing := in.unit.timing
+	timing.Waited = in.unit.connections.waited
+	timing.Elapsed = time.Since(start) - timing.Waited
+	return Result{Timing: timing, Transactions: r.transactions, Err: err}
+}
+
+// Connect opens the instance's own connections, on the data sources that give it any.
+func (in *Instance) Connect(ctx context.Context) error {
+	for i, source := range in.plan.sources {
+		if source.PerInstance() {
+			if _, err := in.unit.connections.get(ctx, i); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// Disconnect closes the instance's own connections. They open again on first use.
+func (in *Instance) Disconnect() {
+	for i := range in.plan.sources {
+		in.unit.connections.close(i)
+	}
+}
+
+// Prune drops what the ledger holds about acknowledged messages. Instances do
+// this between units, so that it never needs a connection beyond theirs.
+func (in *Instance) Prune(ctx context.Context, acknowledged []transport.Identity) error {
+	defer in.unit.connections.release(ctx)
+	i := in.plan.ledgerIndex()
+	session, err := in.unit.connections.get(ctx, i)
+	for _, floor := range acknowledged {
+		if err == nil {
+			err = in.plan.sources[i].ledger.Prune(ctx, session, floor)
+		}
+	}
+	return err
+}

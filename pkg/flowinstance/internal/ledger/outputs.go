@@ -1,0 +1,62 @@
+package ledger
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/integrationserver/integrationserver/pkg/database"
+	"github.com/integrationserver/integrationserver/pkg/flow"
+	"github.com/integrationserver/integrationserver/pkg/message"
+	"github.com/integrationserver/integrationserver/pkg/transport"
+)
+
+// partSize keeps rows well inside MySQL's packet limit, whatever the message size.
+const partSize = 1 << 20
+
+// Entry is the outputs of one message.
+type Entry struct {
+	ID      transport.Identity
+	Outputs []flow.Output
+}
+
+// Hold stores outputs in the transaction that claimed their messages, so that
+// they can still be sent after a crash.
+func (l *Ledger) Hold(ctx context.Context, s *database.Session, entries []Entry) error {
+	for _, group := range bySource(entries, func(e Entry) transport.Identity { return e.ID }) {
+		first, last := group[0].ID, group[len(group)-1].ID
+		part := int64(0)
+		for content := range slices.Chunk(encode(group), partSize) {
+			row := []any{sourceID(first.Source), int64(first.Position), int64(last.Position), last.Stored, part, content}
+			if err := s.Insert(ctx, l.insertOutputs, row); err != nil {
+				return l.fault(err)
+			}
+			part++
+		}
+	}
+	return nil
+}
+
+func (l *Ledger) heldOutputs(ctx context.Context, s *database.Session, source string, bounds []any) (map[transport.Identity][]flow.Output, error) {
+	rows, err := s.Query(ctx, l.selectOutputs, bounds, math.MaxInt32)
+	if err != nil {
+		return nil, err
+	}
+	var encoded []byte
+	for _, row := range rows {
+		object, _ := row.(*message.Object)
+		value, _ := object.Get("content")
+		content, ok := value.([]byte)
+		if !ok {
+			return nil, fmt.Errorf("column content holds %s, not bytes", message.TypeName(value))
+		}
+		encoded = append(encoded, content...)
+	}
+	entries, err := decode(source, encoded)
+	outputs := make(map[transport.Identity][]flow.Output, len(entries))
+	for _, entry := range entries {
+		outputs[entry.ID] = entry.Outputs
+	}
+	return outputs, err
+}

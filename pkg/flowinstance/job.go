@@ -1,0 +1,131 @@
+package flowinstance
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/integrationserver/integrationserver/pkg/flow"
+	"github.com/integrationserver/integrationserver/pkg/message"
+	"github.com/integrationserver/integrationserver/pkg/transport"
+)
+
+// The headers that a backout copy gains.
+const (
+	BackoutFlow     = "Backout-Flow"
+	BackoutNode     = "Backout-Node"
+	BackoutError    = "Backout-Error"
+	BackoutAttempts = "Backout-Attempts"
+	BackoutTime     = "Backout-Time"
+	// BackoutQueue is the queue that the message came from.
+	BackoutQueue = "Backout-Queue"
+)
+
+// IsBackoutHeader reports whether a header is one that a backout copy gains.
+func IsBackoutHeader(name string) bool {
+	switch name {
+	case BackoutFlow, BackoutNode, BackoutError, BackoutAttempts, BackoutTime, BackoutQueue:
+		return true
+	}
+	return false
+}
+
+// Outcome is what became of a job.
+type Outcome int
+
+// A job is Pending until its unit commits.
+const (
+	Pending Outcome = iota
+	Applied
+	BackedOut
+	// Repeated is a message that the ledger shows was dealt with before.
+	Repeated
+)
+
+// Job is one input message and its progress.
+type Job struct {
+	transport.Delivery
+	Input   *flow.Input
+	Message *message.Message
+	// Key, in an ordered flow, names the sequence that the job must keep its place in.
+	Key string
+
+	Outcome Outcome
+	// Outputs must be sent before the message is acknowledged.
+	Outputs []flow.Output
+	// RetryAt is set on a pending job whose next attempt must wait.
+	RetryAt time.Time
+
+	attempts int
+	// verdict is why the job is to be backed out. From then on it is not run again.
+	verdict  error
+	timeouts timeoutRecord
+	// setAside keeps the job out of the rest of the current Run.
+	setAside bool
+}
+
+// NewJob wraps a message that an input received.
+func NewJob(input *flow.Input, d transport.Delivery) *Job {
+	return &Job{Delivery: d, Input: input, Message: message.New(d.Data, d.Headers, input.Format)}
+}
+
+// Condemn sends the job to its backout queue without running it.
+func (j *Job) Condemn(reason error) {
+	j.attempts, j.verdict = max(j.attempts, 1), reason
+}
+
+// backoutCopy is the original message, untouched, with the reason beside it.
+func (j *Job) backoutCopy(flowName string, ids *outputIDs) flow.Output {
+	node, reason := j.Input.Step.Name, j.verdict
+	if at, ok := errors.AsType[*flow.Error](reason); ok {
+		node, reason = at.Node, at.Err
+	}
+	return flow.Output{Broker: j.Input.Broker, Outgoing: transport.Outgoing{
+		Queue: j.Input.BackoutQueue, Data: j.Data, Headers: j.Headers, ID: ids.of(j.ID, backoutOrdinal),
+		Notes: message.Headers{
+			BackoutFlow:     {flowName},
+			BackoutNode:     {node},
+			BackoutError:    {headerText(reason.Error())},
+			BackoutAttempts: {strconv.Itoa(j.attempts)},
+			BackoutTime:     {time.Now().UTC().Format(time.RFC3339Nano)},
+			BackoutQueue:    {j.Input.Source.Queue},
+		},
+	}}
+}
+
+// headerText makes one short line of an error, which may quote a message's content.
+func headerText(text string) string {
+	const limit = 1000
+	if len(text) > limit {
+		text = text[:limit] + "..."
+	}
+	return strings.TrimSpace(strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) {
+			return ' '
+		}
+		return r
+	}, strings.ToValidUTF8(text, "?")))
+}
+
+// backoutOrdinal sets a backout copy's id apart from those of ordinary outputs, which count from 1.
+const backoutOrdinal = 0
+
+// outputIDs makes ids that are the same whenever a message is run, so that a broker can drop repeats.
+type outputIDs struct {
+	source, digest string // the last source seen, and its short form
+}
+
+func (o *outputIDs) of(id transport.Identity, ordinal int) string {
+	if o.digest == "" || o.source != id.Source {
+		sum := sha256.Sum256([]byte(id.Source))
+		o.source, o.digest = id.Source, hex.EncodeToString(sum[:8])
+	}
+	b := append(make([]byte, 0, 64), o.digest...)
+	b = strconv.AppendUint(append(b, '-'), id.Position, 10)
+	b = strconv.AppendInt(append(b, '-'), id.Stored, 36)
+	return string(strconv.AppendInt(append(b, '-'), int64(ordinal), 10))
+}

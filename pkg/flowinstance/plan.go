@@ -1,0 +1,167 @@
+// Package flowinstance runs units of work. An Instance takes some messages
+// through its flow, on one thread and in one transaction for each data source,
+// and sees to it that each is applied once, backed out, or left for later.
+package flowinstance
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/integrationserver/integrationserver/pkg/database"
+	"github.com/integrationserver/integrationserver/pkg/document"
+	"github.com/integrationserver/integrationserver/pkg/failure"
+	"github.com/integrationserver/integrationserver/pkg/flow"
+	"github.com/integrationserver/integrationserver/pkg/flowinstance/internal/ledger"
+	"github.com/integrationserver/integrationserver/pkg/transport"
+)
+
+// Resources is what a server offers its flows, by name.
+type Resources struct {
+	Brokers     map[string]transport.Broker
+	DataSources map[string]*database.Source
+}
+
+// Plan is a graph bound to resources: what all instances of a flow share.
+type Plan struct {
+	Graph   *flow.Graph
+	Brokers map[string]transport.Broker
+	Log     zerolog.Logger
+
+	sources  []*source // in name order, the order in which units borrow
+	timeouts timeoutJudge
+}
+
+type source struct {
+	*database.Source
+	writes bool
+	ledger *ledger.Ledger
+	// turnstile bounds how many of this flow's instances stand in the pool's
+	// queue. The pool serves in order, so flows take turns however large they are.
+	turnstile chan struct{}
+	// waiting counts the instances at the turnstile or past it.
+	waiting atomic.Int32
+}
+
+// NewPlan finds the brokers and data sources that a graph names.
+func NewPlan(graph *flow.Graph, resources Resources, log zerolog.Logger) (*Plan, document.Problems) {
+	p := &Plan{Graph: graph, Brokers: resources.Brokers, Log: log}
+	problems := CheckNames(graph, slices.Sorted(maps.Keys(resources.Brokers)), slices.Sorted(maps.Keys(resources.DataSources)))
+	if len(problems) > 0 {
+		return nil, problems
+	}
+	for _, use := range graph.DataSources {
+		i, found := slices.BinarySearchFunc(p.sources, use.Name, func(s *source, name string) int { return strings.Compare(s.Name(), name) })
+		if !found {
+			s := resources.DataSources[use.Name]
+			turnstile := make(chan struct{}, max(1, s.Config().Pool.MaxConcurrentConnects))
+			p.sources = slices.Insert(p.sources, i, &source{Source: s, ledger: ledger.New(s.Product()), turnstile: turnstile})
+		}
+		p.sources[i].writes = p.sources[i].writes || use.Writes
+	}
+	return p, nil
+}
+
+// CheckNames reports the brokers and data sources that a graph uses and a server lacks.
+func CheckNames(graph *flow.Graph, brokers, dataSources []string) document.Problems {
+	var problems document.Problems
+	check := func(pos document.Position, section, name string, known []string) {
+		if !slices.Contains(known, name) {
+			problems.Add(pos, "server.conf.yaml has no %q under %s%s", name, section, document.Suggest(name, known))
+		}
+	}
+	for _, input := range graph.Inputs {
+		check(input.Pos, "Brokers", input.Broker, brokers)
+	}
+	for _, use := range graph.Queues {
+		check(use.Pos, "Brokers", use.Broker, brokers)
+	}
+	for _, use := range graph.DataSources {
+		check(use.Pos, "DataSources", use.Name, dataSources)
+	}
+	return problems
+}
+
+// DataSources returns the data sources that the flow uses, in name order.
+func (p *Plan) DataSources() []*database.Source {
+	sources := make([]*database.Source, len(p.sources))
+	for i, s := range p.sources {
+		sources[i] = s.Source
+	}
+	return sources
+}
+
+// WaitingForConnection counts the instances that are waiting on a pool.
+func (p *Plan) WaitingForConnection() int {
+	waiting := 0
+	for _, s := range p.sources {
+		waiting += int(s.waiting.Load())
+	}
+	return waiting
+}
+
+// WaitingTheirTurn counts the instances that wait for a data source and that its pool does not know of yet.
+func (p *Plan) WaitingTheirTurn(wanted *database.Source) int {
+	for _, s := range p.sources {
+		if s.Source == wanted {
+			return max(0, int(s.waiting.Load())-len(s.turnstile))
+		}
+	}
+	return 0
+}
+
+// EnsureLedger creates or checks the ledger ahead of the first unit, which would otherwise do it.
+func (p *Plan) EnsureLedger(ctx context.Context) error {
+	i := p.ledgerIndex()
+	if p.sources[i].ledger.Verified() {
+		return nil
+	}
+	session, err := p.sources[i].Acquire(ctx)
+	if err != nil {
+		return err
+	}
+	defer session.Release()
+	return p.sources[i].ledger.Ensure(ctx, session)
+}
+
+// ledgerIndex finds the one data source that an exactly-once flow writes.
+func (p *Plan) ledgerIndex() int {
+	return slices.IndexFunc(p.sources, func(s *source) bool { return s.writes })
+}
+
+func (s *source) acquireInTurn(ctx context.Context) (*database.Session, error) {
+	s.waiting.Add(1)
+	defer s.waiting.Add(-1)
+	select {
+	case s.turnstile <- struct{}{}:
+		defer func() { <-s.turnstile }()
+		return s.Acquire(ctx)
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+func (p *Plan) sourceIndex(name string) (int, error) {
+	for i, s := range p.sources {
+		if s.Name() == name {
+			return i, nil
+		}
+	}
+	return 0, failure.Errorf(failure.Environment, "the node uses data source %q without declaring it", name)
+}
+
+// ConnectionIdleTimeout is how long an on-demand instance keeps unused connections of its own; zero if it has none.
+func (p *Plan) ConnectionIdleTimeout() time.Duration {
+	var shortest time.Duration
+	for _, s := range p.sources {
+		if timeout := s.Config().Pool.IdleTimeout; s.PerInstance() && (shortest == 0 || timeout < shortest) {
+			shortest = timeout
+		}
+	}
+	return shortest
+}

@@ -1,0 +1,88 @@
+package flowinstance
+
+import (
+	"slices"
+
+	"github.com/integrationserver/integrationserver/pkg/flow"
+)
+
+// gatheredRows holds inserts until a statement, a savepoint or the commit needs them written.
+type gatheredRows struct {
+	rows   []gatheredRow
+	values []any // of all rows, end to end
+
+	batches []batch // scratch space for group
+}
+
+type gatheredRow struct {
+	flow.Row // without its Values
+	owner    *Job
+	end      int // of its values
+}
+
+// batch is rows that can go in one statement.
+type batch struct {
+	flow.Row      // with the Values of all its rows
+	owner    *Job // nil if the rows come from several messages
+}
+
+func (g *gatheredRows) add(owner *Job, row flow.Row) {
+	g.values = append(g.values, row.Values...)
+	row.Values = nil
+	g.rows = append(g.rows, gatheredRow{row, owner, len(g.values)})
+}
+
+// truncate keeps the first n rows.
+func (g *gatheredRows) truncate(n int) {
+	end := 0
+	if n > 0 {
+		end = g.rows[n-1].end
+	}
+	g.rows = slices.Delete(g.rows, n, len(g.rows))
+	g.values = slices.Delete(g.values, end, len(g.values))
+}
+
+// group sorts the rows into batches, to be written in the order given. With
+// overtaking, a row may join an earlier batch, but only past rows that were made
+// downstream of its own node: parents move ahead of children, never the reverse.
+// Tables that refer to each other can still refuse that order; then the unit
+// is split, down to single messages, which are written without overtaking.
+func (g *gatheredRows) group(overtaking bool) []batch {
+	batches := g.batches[:0]
+	start := 0
+	for _, row := range g.rows {
+		values := g.values[start:row.end:row.end]
+		start = row.end
+		b := joinable(batches, row.Row, overtaking)
+		if b == nil {
+			row.Values = values
+			batches = append(batches, batch{row.Row, row.owner})
+			continue
+		}
+		if b.owner != row.owner {
+			b.owner = nil
+		}
+		b.Values = append(b.Values, values...)
+	}
+	g.batches = batches
+	return batches
+}
+
+func joinable(batches []batch, row flow.Row, overtaking bool) *batch {
+	for i := len(batches) - 1; i >= 0; i-- {
+		b := &batches[i]
+		if b.Insert == row.Insert {
+			return b
+		}
+		if !overtaking || !row.By.LeadsTo(b.By) || b.Insert.Table == row.Insert.Table {
+			break
+		}
+	}
+	return nil
+}
+
+// reset forgets the rows, and lets go of the messages that they refer to.
+func (g *gatheredRows) reset() {
+	g.truncate(0)
+	clear(g.batches)
+}

@@ -1,0 +1,202 @@
+package flowinstance
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/integrationserver/integrationserver/pkg/database"
+	"github.com/integrationserver/integrationserver/pkg/failure"
+	"github.com/integrationserver/integrationserver/pkg/flow"
+	"github.com/integrationserver/integrationserver/pkg/transport"
+)
+
+// unit is one try at committing some jobs together. It implements flow.Unit.
+// It touches the database as late as it can: a flow that only inserts holds no
+// connection until all its messages have run.
+type unit struct {
+	plan        *Plan
+	connections connections
+	exactlyOnce bool
+	ids         outputIDs
+
+	jobs    []*Job
+	current *Job
+	rows    gatheredRows
+	scopes  []scope
+	hooks   []func(committed bool)
+	// sentNow counts the current job's immediate outputs.
+	sentNow int
+
+	begun bool
+	// written is set once anything of the current job has reached a database.
+	written bool
+	// doom ends the unit whatever the flow does about it. culprit, if known, caused it.
+	doom    error
+	culprit *Job
+
+	timing Timing
+}
+
+// scope is an Attempt in progress. Its savepoints are made only when it first runs a statement.
+type scope struct {
+	savedOn []*database.Session
+}
+
+// errDoomed is what nodes see of an error that is not theirs to handle.
+var errDoomed = failure.Mark(failure.Transient, errors.New("the unit of work has failed"))
+
+func (u *unit) fail(err error, culprit *Job) error {
+	if u.doom == nil {
+		u.doom, u.culprit = err, culprit
+	}
+	return errDoomed
+}
+
+func (u *unit) Insert(ctx context.Context, row flow.Row) error {
+	if len(u.scopes) == 0 {
+		u.rows.add(u.current, row)
+		return nil
+	}
+	// Someone is ready to handle its error, so it must run now.
+	return u.Use(ctx, row.By, row.DataSource, func(s *database.Session) error { return s.Insert(ctx, row.Insert, row.Values) })
+}
+
+func (u *unit) Use(ctx context.Context, by *flow.Step, dataSource string, work func(*database.Session) error) error {
+	if err := u.writeRows(ctx); err != nil {
+		return err
+	}
+	session, err := u.session(ctx, dataSource)
+	if err != nil {
+		return err
+	}
+	for depth := range u.scopes {
+		if s := &u.scopes[depth]; !slices.Contains(s.savedOn, session) {
+			if err := session.Savepoint(ctx, depth); err != nil {
+				return u.fail(err, nil)
+			}
+			s.savedOn = append(s.savedOn, session)
+		}
+	}
+	err = work(session)
+	// With no savepoint to return to, PostgreSQL accepts nothing more in this transaction.
+	if err != nil && (failure.KindOf(err) != failure.Own || len(u.scopes) == 0) {
+		return u.fail(&flow.Error{Node: by.Name, Err: err}, u.current)
+	}
+	return err
+}
+
+// session returns the open transaction on a data source.
+func (u *unit) session(ctx context.Context, dataSource string) (*database.Session, error) {
+	index, err := u.plan.sourceIndex(dataSource)
+	if err != nil {
+		return nil, u.fail(err, nil)
+	}
+	if err := u.begin(ctx); err != nil {
+		return nil, err
+	}
+	u.written = true
+	return u.connections.sessions[index], nil
+}
+
+func (u *unit) writeRows(ctx context.Context) error {
+	if len(u.rows.rows) == 0 {
+		return nil
+	}
+	defer u.rows.reset()
+	for _, b := range u.rows.group(len(u.jobs) > 1) {
+		session, err := u.session(ctx, b.DataSource)
+		if err != nil {
+			return err
+		}
+		if err := session.Insert(ctx, b.Insert, b.Values); err != nil {
+			return u.fail(&flow.Error{Node: b.By.Name, Err: err}, b.owner)
+		}
+	}
+	return nil
+}
+
+func (u *unit) Flush(ctx context.Context) error {
+	if u.exactlyOnce {
+		// Claim first, so that a repeat is found before it has any effect.
+		if err := u.begin(ctx); err != nil {
+			return err
+		}
+	}
+	return u.writeRows(ctx)
+}
+
+func (u *unit) Put(ctx context.Context, output flow.Output, immediate bool) error {
+	broker, known := u.plan.Brokers[output.Broker]
+	if !known {
+		return failure.Errorf(failure.Environment, "the node uses broker %q without declaring it", output.Broker)
+	}
+	ordinal := len(u.current.Outputs) + 1
+	if immediate {
+		u.sentNow++
+		ordinal = -u.sentNow
+	}
+	output.ID = u.ids.of(u.current.ID, ordinal)
+	if err := broker.Check(output.Outgoing); err != nil {
+		return err
+	}
+	if immediate {
+		return broker.Send(ctx, []transport.Outgoing{output.Outgoing})
+	}
+	u.current.Outputs = append(u.current.Outputs, output)
+	return nil
+}
+
+func (u *unit) Attempt(ctx context.Context, work func() error) error {
+	outputs, hooks, depth := len(u.current.Outputs), len(u.hooks), len(u.scopes)
+	u.scopes = append(u.scopes, scope{})
+	err := u.survive(work)
+	savedOn := u.scopes[depth].savedOn
+	u.scopes = u.scopes[:depth]
+	if u.doom != nil {
+		return errDoomed
+	}
+
+	end := (*database.Session).ReleaseSavepoint
+	if err != nil {
+		end = (*database.Session).RollbackTo
+		u.current.Outputs = u.current.Outputs[:outputs]
+		u.endHooks(hooks, false)
+	}
+	for _, session := range savedOn {
+		if endErr := end(session, ctx, depth); endErr != nil {
+			if err != nil && failure.KindOf(endErr) == failure.Own {
+				endErr = err // it ended the whole transaction, and is the better explanation
+			}
+			return u.fail(endErr, u.current)
+		}
+	}
+	return err
+}
+
+// survive dooms the unit if work panics, since its scope is then never closed.
+func (u *unit) survive(work func() error) error {
+	returned := false
+	defer func() {
+		if !returned {
+			_ = u.fail(errors.New("panic during a database call"), u.current)
+		}
+	}()
+	err := work()
+	returned = true
+	return err
+}
+
+func (u *unit) OnEnd(hook func(committed bool)) { u.hooks = append(u.hooks, hook) }
+
+// endHooks runs the hooks from an index on: in order after a commit, and backwards to undo.
+func (u *unit) endHooks(from int, committed bool) {
+	hooks := u.hooks[from:]
+	if !committed {
+		slices.Reverse(hooks)
+	}
+	for _, hook := range hooks {
+		hook(committed)
+	}
+	u.hooks = slices.Delete(u.hooks, from, len(u.hooks))
+}

@@ -1,0 +1,50 @@
+// Package nodes holds the built-in node types, one to a file.
+package nodes
+
+import (
+	"fmt"
+
+	"github.com/integrationserver/integrationserver/pkg/document"
+	"github.com/integrationserver/integrationserver/pkg/expression"
+	"github.com/integrationserver/integrationserver/pkg/flow"
+	"github.com/integrationserver/integrationserver/pkg/transport"
+)
+
+// Builtin returns the built-in node types.
+func Builtin() []flow.Type {
+	return []flow.Type{
+		queueInputType(), queueOutputType(),
+		transformType(), filterType(), routeType(), splitType(),
+		insertType(), sqlType(),
+		tryCatchType(), throwType(), logType(),
+	}
+}
+
+// namedExpressions is a property that maps names to expressions, in written order.
+type namedExpressions = document.Entries[expression.Expression]
+
+// evalAll appends the value of each expression. An error names its entry as a noun, such as "column".
+func evalAll(values []any, entries namedExpressions, scope *expression.Scope, noun string) ([]any, error) {
+	for i := range entries {
+		value, err := entries[i].Value.Eval(scope)
+		if err != nil {
+			return nil, fmt.Errorf("%s %s: %w", noun, entries[i].Key, err)
+		}
+		values = append(values, value)
+	}
+	return values, nil
+}
+
+func keysOf(entries namedExpressions) []string {
+	keys := make([]string, len(entries))
+	for i := range entries {
+		keys[i] = entries[i].Key
+	}
+	return keys
+}
+
+func checkQueueName(s *flow.Setup, property, name string) {
+	if err := transport.CheckQueueName(name); err != nil {
+		s.Problem(property, "%v", err)
+	}
+}

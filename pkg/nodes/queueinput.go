@@ -1,0 +1,55 @@
+package nodes
+
+import (
+	"cmp"
+
+	"github.com/integrationserver/integrationserver/pkg/flow"
+	"github.com/integrationserver/integrationserver/pkg/message"
+	"github.com/integrationserver/integrationserver/pkg/transport"
+)
+
+func queueInputType() flow.Type {
+	return flow.Type{
+		Name: "queueInput",
+		Help: "Reads a queue. A message that fails downstream goes to catch if that is wired, and otherwise to the " +
+			"backout queue. With failure wired, the body is parsed at once and a malformed one goes there.",
+		Terminals:  []string{flow.Out, flow.Catch},
+		Properties: func() flow.Properties { return &queueInput{} },
+	}
+}
+
+type queueInput struct {
+	Queue        string         `key:"queue" required:"true" help:"The queue to read"`
+	Broker       string         `key:"broker" default:"default" help:"An entry under Brokers"`
+	Format       message.Format `key:"format" default:"json" oneOf:"json,xml,blob" help:"How the body is parsed"`
+	BackoutQueue string         `key:"backoutQueue" help:"Where failed messages go; QUEUE.BACKOUT if not set"`
+	Stream       string         `key:"stream" help:"An existing JetStream stream to read"`
+	Consumer     string         `key:"consumer" help:"An existing pull consumer to read through"`
+}
+
+func (n *queueInput) Prepare(s *flow.Setup) {
+	checkQueueName(s, "queue", n.Queue)
+	if n.BackoutQueue != "" {
+		checkQueueName(s, "backoutQueue", n.BackoutQueue)
+	}
+	if n.BackoutQueue == n.Queue {
+		s.Problem("backoutQueue", "the backout queue is the queue itself, so a bad message would circle for ever")
+	}
+	s.Input(flow.Input{
+		Broker:       n.Broker,
+		Source:       transport.Input{Queue: n.Queue, Stream: n.Stream, Consumer: n.Consumer},
+		Format:       n.Format,
+		BackoutQueue: cmp.Or(n.BackoutQueue, n.Queue+".BACKOUT"),
+	})
+}
+
+func (n *queueInput) NewNode() flow.Node { return n }
+
+func (n *queueInput) Process(c *flow.Context, m *message.Message) error {
+	if c.Wired(flow.Failure) {
+		if _, err := m.Body(); err != nil {
+			return err
+		}
+	}
+	return c.Try(flow.Out, m)
+}

@@ -1,0 +1,114 @@
+package nodes
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/integrationserver/integrationserver/pkg/database"
+	"github.com/integrationserver/integrationserver/pkg/document"
+	"github.com/integrationserver/integrationserver/pkg/flow"
+	"github.com/integrationserver/integrationserver/pkg/message"
+)
+
+const notFoundTerminal = "notFound"
+
+func sqlType() flow.Type {
+	return flow.Type{
+		Name: "sql",
+		Help: "Runs one statement. When it returns or matches no row, the message goes to notFound if that is wired. " +
+			"Otherwise a query for one row fails the message, and other statements carry on.",
+		Terminals:  []string{flow.Out, notFoundTerminal},
+		Properties: func() flow.Properties { return &sql{} },
+	}
+}
+
+type sql struct {
+	DataSource string           `key:"dataSource" required:"true" help:"An entry under DataSources"`
+	Statement  string           `key:"statement" required:"true" help:"The SQL, with :name for each parameter"`
+	Params     namedExpressions `key:"params" help:"Parameter names, each with its value"`
+	Into       string           `key:"into" help:"The variable that gets the result, or body to replace the body with it"`
+	Result     string           `key:"result" oneOf:"rows,row,optionalRow,count" help:"What the result is: a list of rows (if not set), exactly one row, one row or null, or the number of rows matched"`
+	MaxRows    int              `key:"maxRows" default:"10000" min:"1" help:"More rows than this fail the message"`
+	Writes     *bool            `key:"writes" help:"Whether the statement changes data. Set it for a SELECT that calls a function which writes"`
+
+	statement *database.Statement
+	arguments namedExpressions // Params, in the statement's order
+}
+
+func (n *sql) Prepare(s *flow.Setup) {
+	statement, err := database.ParseStatement(n.Statement)
+	if err != nil {
+		s.Problem("statement", "%v", err)
+		return
+	}
+	n.statement = statement
+	given := keysOf(n.Params)
+	for _, name := range statement.Params() {
+		if i := slices.Index(given, name); i >= 0 {
+			n.arguments = append(n.arguments, n.Params[i])
+		} else {
+			s.Problem("statement", "params has no value for :%s%s", name, document.Suggest(name, given))
+		}
+	}
+	for _, name := range given {
+		if !slices.Contains(statement.Params(), name) {
+			s.Problem("params", "the statement has no parameter :%s", name)
+		}
+	}
+
+	writes := statement.Writes()
+	if n.Result == "" {
+		n.Result = "count"
+		if n.Into != "" || !writes {
+			n.Result = "rows"
+		}
+	}
+	if n.Writes != nil {
+		writes = *n.Writes
+	}
+	s.UseDataSource(n.DataSource, writes)
+}
+
+func (n *sql) NewNode() flow.Node { return n }
+
+func (n *sql) Process(c *flow.Context, m *message.Message) error {
+	args, err := evalAll(make([]any, 0, len(n.arguments)), n.arguments, c.Scope(m), "parameter")
+	if err != nil {
+		return err
+	}
+	var result any
+	var found bool
+	err = c.Database(n.DataSource, func(session *database.Session) (err error) {
+		result, found, err = n.run(c, session, args)
+		return err
+	})
+	switch {
+	case err != nil:
+		return err
+	case !found && c.Wired(notFoundTerminal):
+		return c.Send(notFoundTerminal, m)
+	case !found && n.Result == "row":
+		return errors.New("the query found no row; wire notFound, or use result: optionalRow, if that is expected")
+	case n.Into == "body":
+		m = m.WithBody(result, message.JSON)
+	case n.Into != "":
+		c.SetVar(n.Into, result)
+	}
+	return c.Send(flow.Out, m)
+}
+
+func (n *sql) run(c *flow.Context, session *database.Session, args []any) (result any, found bool, err error) {
+	switch n.Result {
+	case "count":
+		matched, err := session.Exec(c.Context(), n.statement, args)
+		return matched, matched > 0, err
+	case "rows":
+		rows, err := session.Query(c.Context(), n.statement, args, n.MaxRows)
+		return rows, len(rows) > 0, err
+	}
+	rows, err := session.Query(c.Context(), n.statement, args, 1)
+	if len(rows) == 0 {
+		return nil, false, err
+	}
+	return rows[0], true, err
+}

@@ -1,0 +1,88 @@
+package workload
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/integrationserver/integrationserver/pkg/transport"
+)
+
+const pruneInterval = time.Second
+
+// pruner keeps the ledger small: it asks the brokers what is acknowledged, and
+// has an instance drop that from the ledger. It rests while nothing is acknowledged.
+type pruner struct {
+	flow     *Flow
+	progress chan struct{}
+}
+
+// chore asks a worker to prune.
+type chore struct {
+	floors []transport.Identity
+	done   chan error
+}
+
+func newPruner(f *Flow) *pruner { return &pruner{flow: f, progress: make(chan struct{}, 1)} }
+
+func (p *pruner) progressed() {
+	select {
+	case p.progress <- struct{}{}:
+	default:
+	}
+}
+
+func (p *pruner) run() {
+	if p.flow.scheduler.currentSettings().Delivery != ExactlyOnce {
+		return
+	}
+	ctx := p.flow.intake
+	var pruned []transport.Identity
+	failures := 0
+	for {
+		select {
+		case <-p.progress:
+		case <-ctx.Done():
+			return
+		}
+		if !sleep(ctx, pruneInterval<<min(failures, 6)) {
+			return
+		}
+		floors, err := p.prune(ctx)
+		switch {
+		case ctx.Err() != nil:
+			return
+		case err != nil:
+			if failures++; failures == 3 { // a passing fault is not worth a line
+				p.flow.log.Warn().Err(err).Msg("cannot prune the ledger; trying on")
+			}
+			p.progressed()
+		default:
+			// Rows go one pass after their floor rises, so a pass that raised one needs another.
+			if !slices.EqualFunc(floors, pruned, samePosition) {
+				p.progressed()
+			}
+			pruned, failures = floors, 0
+		}
+	}
+}
+
+func samePosition(a, b transport.Identity) bool { return a.Source == b.Source && a.Position == b.Position }
+
+func (p *pruner) prune(ctx context.Context) ([]transport.Identity, error) {
+	c := &chore{done: make(chan error, 1)}
+	for _, r := range p.flow.readers {
+		floor, err := r.receiver.(transport.Progress).Acknowledged(ctx) // reader.open checked the type
+		if err != nil {
+			return nil, err
+		}
+		c.floors = append(c.floors, floor)
+	}
+	p.flow.scheduler.update(func(time.Time) { p.flow.scheduler.chore = c })
+	select {
+	case err := <-c.done:
+		return c.floors, err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}

@@ -1,0 +1,172 @@
+package workload
+
+import (
+	"context"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/integrationserver/integrationserver/pkg/failure"
+	"github.com/integrationserver/integrationserver/pkg/flowinstance"
+	"github.com/integrationserver/integrationserver/pkg/transport"
+)
+
+const (
+	// maxUnsettled bounds the weight of committed work that the broker has not
+	// caught up with. A job weighs its bytes, those of its outputs, and jobWeight.
+	maxUnsettled = 32 << 20
+	jobWeight    = 4 << 10
+	// lineLength is how many units can stand before each stage.
+	lineLength = 128
+)
+
+// settler sends the outputs of committed units and then acknowledges their
+// inputs. Each stage has a goroutine and takes all that waits for it at once, in
+// commit order, so instances go on to their next unit while the broker works.
+type settler struct {
+	flow            *Flow
+	capacity        *semaphore.Weighted
+	committed, sent chan settlement
+	done            chan struct{}
+	trouble         trouble
+
+	ctx    context.Context
+	cancel context.CancelFunc
+}
+
+type settlement struct {
+	jobs   []*flowinstance.Job
+	weight int64
+}
+
+func newSettler(f *Flow) *settler {
+	s := &settler{
+		flow: f, capacity: semaphore.NewWeighted(maxUnsettled), trouble: trouble{log: f.log},
+		committed: make(chan settlement, lineLength), sent: make(chan settlement, lineLength), done: make(chan struct{}),
+	}
+	s.ctx, s.cancel = context.WithCancel(context.Background())
+	go s.sendOutputs()
+	go s.acknowledge()
+	return s
+}
+
+// add takes those of a unit's jobs that are finished. It blocks while the broker is too far behind.
+func (s *settler) add(jobs []*flowinstance.Job) {
+	unit := settlement{jobs: make([]*flowinstance.Job, 0, len(jobs))}
+	for _, job := range jobs {
+		if job.Outcome == flowinstance.Pending {
+			continue
+		}
+		job.Message = nil // its parsed body is no longer needed
+		unit.jobs = append(unit.jobs, job)
+		unit.weight += int64(jobWeight + len(job.Data))
+		for i := range job.Outputs {
+			unit.weight += int64(len(job.Outputs[i].Data))
+		}
+	}
+	unit.weight = min(unit.weight, maxUnsettled)
+	// Work dropped at the end of a grace period is redelivered, and the ledger finishes it.
+	if len(unit.jobs) > 0 && (s.capacity.TryAcquire(unit.weight) || s.capacity.Acquire(s.flow.work, unit.weight) == nil) {
+		s.committed <- unit
+	}
+}
+
+// gather waits for a settlement, and joins to it all the others that are waiting.
+func gather(line <-chan settlement) (all settlement, open bool) {
+	all, open = <-line
+	for range len(line) {
+		next := <-line
+		all.jobs, all.weight = append(all.jobs, next.jobs...), all.weight+next.weight
+	}
+	return all, open
+}
+
+func (s *settler) sendOutputs() {
+	defer close(s.sent)
+	givenUp := false
+	for units, open := gather(s.committed); open; units, open = gather(s.committed) {
+		// After one is given up, sending later ones would put them out of order.
+		if givenUp = givenUp || !s.send(units.jobs); givenUp {
+			s.capacity.Release(units.weight)
+			continue
+		}
+		s.sent <- units
+	}
+}
+
+// send keeps trying until the outputs are stored or the flow stops.
+func (s *settler) send(jobs []*flowinstance.Job) bool {
+	byBroker := map[string][]transport.Outgoing{}
+	for _, job := range jobs {
+		for _, out := range job.Outputs {
+			byBroker[out.Broker] = append(byBroker[out.Broker], out.Outgoing)
+		}
+	}
+	for name, batch := range byBroker {
+		for err := s.sendTo(name, batch); err != nil; err = s.sendTo(name, batch) {
+			if !sleep(s.flow.intake, s.trouble.failed(err)) {
+				return false
+			}
+		}
+		s.trouble.succeeded()
+		s.logBackouts(batch)
+	}
+	return true
+}
+
+func (s *settler) sendTo(name string, batch []transport.Outgoing) error {
+	broker, known := s.flow.plan.Brokers[name]
+	if !known {
+		return failure.Errorf(failure.Environment, "the ledger holds outputs for broker %q, which server.conf.yaml no longer has", name)
+	}
+	err := broker.Send(s.ctx, batch)
+	if err != nil && failure.KindOf(err) == failure.Own {
+		return failure.Mark(failure.Environment, err) // its unit has committed, so only the broker can give way
+	}
+	return err
+}
+
+func (s *settler) logBackouts(batch []transport.Outgoing) {
+	for i := range batch {
+		if notes := batch[i].Notes; notes != nil {
+			s.flow.log.Warn().Str("queue", batch[i].Queue).Str("node", notes.Get(flowinstance.BackoutNode)).
+				Str("error", notes.Get(flowinstance.BackoutError)).Msg("backed a message out")
+		}
+	}
+}
+
+func (s *settler) acknowledge() {
+	defer close(s.done)
+	var ids []transport.Identity
+	for units, open := gather(s.sent); open; units, open = gather(s.sent) {
+		for _, r := range s.flow.readers {
+			ids = ids[:0]
+			for _, job := range units.jobs {
+				if job.Input == r.input {
+					ids = append(ids, job.ID)
+				}
+			}
+			if len(ids) == 0 {
+				continue
+			}
+			if err := r.receiver.Ack(s.ctx, ids); err != nil {
+				s.flow.log.Warn().Err(err).Int("messages", len(ids)).Msg("could not acknowledge; the messages may be delivered again")
+			}
+		}
+		s.capacity.Release(units.weight)
+		s.flow.pruner.progressed()
+	}
+}
+
+// close settles what was added, within the grace period or soon after it.
+func (s *settler) close(grace context.Context) {
+	defer s.cancel()
+	close(s.committed)
+	select {
+	case <-s.done:
+		return
+	case <-grace.Done():
+	}
+	defer time.AfterFunc(settleTime, s.cancel).Stop()
+	<-s.done
+}

@@ -1,0 +1,132 @@
+package workload
+
+import (
+	"sync"
+	"time"
+
+	"github.com/integrationserver/integrationserver/pkg/failure"
+	"github.com/integrationserver/integrationserver/pkg/flowinstance"
+)
+
+// State is what a flow is doing.
+type State string
+
+// The states of a flow.
+const (
+	Starting State = "starting"
+	Running  State = "running"
+	// Paused is a flow that waits out an environment fault.
+	Paused  State = "paused"
+	Stopped State = "stopped"
+)
+
+// Status is a flow at one moment.
+type Status struct {
+	State State `json:"state"`
+	// Cause says why the flow is paused, or is running slowly; Since, from when, if that is known.
+	Cause string    `json:"cause,omitempty"`
+	Since time.Time `json:"since,omitzero"`
+
+	Instances     int `json:"instances"`
+	PeakInstances int `json:"peakInstances"`
+	Busy          int `json:"busy"`
+	// WaitingForConnection counts those of the busy instances that wait on a pool.
+	WaitingForConnection int `json:"waitingForConnection"`
+	// ReadAhead counts the messages that wait for an instance.
+	ReadAhead int `json:"readAhead"`
+	// UnitLimit is the most messages that the next unit may take.
+	UnitLimit int `json:"unitLimit"`
+
+	Counts
+}
+
+// Counts are totals since the flow started.
+type Counts struct {
+	Processed int64 `json:"processed"`
+	BackedOut int64 `json:"backedOut"`
+	// Repeats counts redelivered messages that the ledger kept from running twice.
+	Repeats int64 `json:"repeats"`
+	Units   int64 `json:"units"`
+	// Retries counts units that failed through no fault of their messages. LastError is the latest such failure.
+	Retries   int64  `json:"retries"`
+	LastError string `json:"lastError,omitempty"`
+}
+
+type counters struct {
+	mu sync.Mutex
+	Counts
+}
+
+func (c *counters) record(jobs []*flowinstance.Job, result flowinstance.Result) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, job := range jobs {
+		switch job.Outcome {
+		case flowinstance.Applied:
+			c.Processed++
+		case flowinstance.BackedOut:
+			c.BackedOut++
+		case flowinstance.Repeated:
+			c.Repeats++
+		case flowinstance.Pending:
+		}
+	}
+	switch {
+	case result.Err == nil:
+		c.Units++
+	case failure.KindOf(result.Err) != failure.Shutdown:
+		c.Retries++
+		c.LastError = firstLine(result.Err)
+	}
+}
+
+// Status does no I/O, so it answers during any outage.
+func (f *Flow) Status() Status {
+	status := f.scheduler.status()
+	status.WaitingForConnection = f.plan.WaitingForConnection()
+	f.counters.mu.Lock()
+	status.Counts = f.counters.Counts
+	f.counters.mu.Unlock()
+
+	if status.State == Stopped {
+		return status
+	}
+	if since, cause := f.worstTrouble(); cause != nil {
+		status.Cause, status.Since = firstLine(cause), since
+		if pauses(cause) || status.State == Starting {
+			status.State = Paused
+		}
+	}
+	return status
+}
+
+// worstTrouble prefers what pauses the flow to what only slows it. An idle flow
+// has not run into an outage yet, so the health of what it uses counts too.
+func (f *Flow) worstTrouble() (since time.Time, cause error) {
+	consider := func(from time.Time, err error) {
+		if err != nil && (cause == nil || pauses(err) && !pauses(cause)) {
+			since, cause = from, err
+		}
+	}
+	consider(f.startup.current())
+	consider(f.scheduler.brake.current())
+	consider(f.settler.trouble.current())
+	for _, r := range f.readers {
+		consider(r.trouble.current())
+		consider(time.Time{}, f.plan.Brokers[r.input.Broker].Health())
+	}
+	for _, source := range f.plan.DataSources() {
+		consider(time.Time{}, source.Health())
+	}
+	return since, cause
+}
+
+func (s *scheduler) status() Status {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return Status{
+		State:     [...]State{starting: Starting, running: Running, stopped: Stopped}[s.state],
+		Instances: s.crew.size, PeakInstances: s.crew.peak, Busy: s.crew.size - len(s.crew.idle),
+		ReadAhead: s.queue.count, UnitLimit: s.sizer.limit,
+	}
+}
