@@ -67,7 +67,9 @@ func (p *pruner) run() {
 	}
 }
 
-func samePosition(a, b transport.Identity) bool { return a.Source == b.Source && a.Position == b.Position }
+func samePosition(a, b transport.Identity) bool {
+	return a.Source == b.Source && a.Position == b.Position
+}
 
 func (p *pruner) prune(ctx context.Context) ([]transport.Identity, error) {
 	c := &chore{done: make(chan error, 1)}

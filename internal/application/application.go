@@ -1,0 +1,158 @@
+// Package application turns an application's files into checked flows. Validation
+// and deployment both go through it, so they cannot disagree.
+package application
+
+import (
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/integrationserver/integrationserver/internal/bar"
+	"github.com/integrationserver/integrationserver/internal/config"
+	"github.com/integrationserver/integrationserver/internal/yamlfile"
+	"github.com/integrationserver/integrationserver/pkg/document"
+	"github.com/integrationserver/integrationserver/pkg/flow"
+	"github.com/integrationserver/integrationserver/pkg/flowinstance"
+	"github.com/integrationserver/integrationserver/pkg/workload"
+)
+
+// Application is the flows of one application.
+type Application struct {
+	Name  string
+	Flows []*Flow
+	// Problems are those that belong to no one flow.
+	Problems document.Problems
+}
+
+// Flow is one flow, with the overrides applied. It can run if it has no problems.
+type Flow struct {
+	// Name is APP/FLOW.
+	Name     string
+	Pos      document.Position
+	Graph    *flow.Graph
+	Workload workload.Resolution
+	Problems document.Problems
+
+	definition       flow.Definition
+	archiveOverrides *document.Node // workload settings from META-INF/broker.xml
+}
+
+// Compiler checks applications.
+type Compiler struct {
+	Types []flow.Type
+	// Config is the server that they are to run on. Without one, what depends on it goes unchecked.
+	Config *config.Config
+}
+
+// AllProblems returns the problems of the application and of its flows.
+func (a *Application) AllProblems() document.Problems {
+	problems := slices.Clone(a.Problems)
+	for _, f := range a.Flows {
+		problems = append(problems, f.Problems...)
+	}
+	return problems
+}
+
+// Compile finds every problem that it can, in one pass.
+func (c Compiler) Compile(source bar.Application) *Application {
+	app := &Application{Name: source.Name}
+	app.parseFlows(source)
+	app.applyArchiveOverrides(source)
+	if c.Config != nil {
+		app.applyServerOverrides(c.Config)
+	}
+	for _, f := range app.Flows {
+		if f.definition.Nodes != nil || len(f.Problems) == 0 {
+			c.build(f)
+		}
+	}
+	return app
+}
+
+// FlowName returns the name of the flow in a file, or "" for any other file. As in ACE, folders become dotted prefixes.
+func FlowName(file string) string {
+	for _, suffix := range []string{".flow.yaml", ".flow.yml"} {
+		if len(file) > len(suffix) && strings.EqualFold(file[len(file)-len(suffix):], suffix) {
+			return strings.ReplaceAll(file[:len(file)-len(suffix)], "/", ".")
+		}
+	}
+	return ""
+}
+
+func (a *Application) parseFlows(source bar.Application) {
+	for _, file := range slices.Sorted(maps.Keys(source.Files)) {
+		pos := document.Position{File: path.Join(source.Origin, file)}
+		name := FlowName(file)
+		switch {
+		case path.Ext(file) == ".msgflow" || path.Ext(file) == ".cmf":
+			a.Problems.Add(pos, "ACE message flows are not supported; only NAME.flow.yaml files run")
+		case name == "" && strings.Contains(strings.ToLower(file), ".flow.y") && strings.HasSuffix(file, ".txt"):
+			a.Problems.Add(pos, "this would not be read as a flow: take .txt off its name")
+		case name == "":
+		case a.flow(name) != nil:
+			a.Problems.Add(pos, "another file, %s, is already the flow %s", a.flow(name).Pos.File, name)
+		default:
+			a.Flows = append(a.Flows, parseFlow(a.Name, name, pos, source.Files[file]))
+		}
+	}
+	if len(a.Flows)+len(a.Problems) == 0 {
+		a.Problems.Add(document.Position{File: source.Origin}, "application %s has no flows: a flow is a file named NAME.flow.yaml", a.Name)
+	}
+}
+
+func parseFlow(app, name string, pos document.Position, data []byte) *Flow {
+	f := &Flow{Name: app + "/" + name, Pos: pos}
+	if err := bar.CheckName(name); err != nil {
+		f.Problems.Add(pos, "flow: %v", err)
+	}
+	root, problems := yamlfile.Parse(pos.File, data)
+	f.Problems = append(f.Problems, problems...)
+	if root != nil {
+		f.definition, problems = flow.Parse(f.Name, root)
+		f.Problems = append(f.Problems, problems...)
+	}
+	return f
+}
+
+// flow finds a flow by its name within the application.
+func (a *Application) flow(name string) *Flow {
+	for _, f := range a.Flows {
+		if f.Name == a.Name+"/"+name {
+			return f
+		}
+	}
+	return nil
+}
+
+func (c Compiler) build(f *Flow) {
+	graph, problems := flow.Build(f.definition, c.Types)
+	f.Graph, f.Problems = graph, append(f.Problems, problems...)
+	if c.Config != nil {
+		problems = flowinstance.CheckNames(graph, config.Names(c.Config.Brokers), config.Names(c.Config.DataSources))
+		f.Problems = append(f.Problems, problems...)
+	}
+	f.Workload, problems = workload.Resolve(graph, c.layers(f)...)
+	f.Problems = append(f.Problems, problems...)
+}
+
+// layers lists the sources of a flow's workload settings, the weakest first.
+func (c Compiler) layers(f *Flow) []workload.Layer {
+	var everyFlow, thisFlow *document.Node
+	if c.Config != nil {
+		for _, entry := range c.Config.Workload {
+			switch entry.Key {
+			case "*":
+				everyFlow = entry.Value
+			case f.Name:
+				thisFlow = entry.Value
+			}
+		}
+	}
+	return []workload.Layer{
+		{Origin: "flow file", Values: f.definition.Workload},
+		{Origin: `Workload "*"`, Values: everyFlow, General: true},
+		{Origin: "archive override", Values: f.archiveOverrides},
+		{Origin: "Workload " + f.Name, Values: thisFlow},
+	}
+}

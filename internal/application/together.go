@@ -1,0 +1,80 @@
+package application
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/integrationserver/integrationserver/internal/config"
+	"github.com/integrationserver/integrationserver/pkg/document"
+	"github.com/integrationserver/integrationserver/pkg/flow"
+	"github.com/integrationserver/integrationserver/pkg/workload"
+)
+
+// CheckTogether finds what keeps flows, each sound by itself, from sharing a
+// server. It reports only on the incoming ones, so old trouble blocks nothing new.
+func CheckTogether(cfg *config.Config, present, incoming []*Flow) document.Problems {
+	var problems document.Problems
+	all := slices.Concat(present, incoming)
+	for _, f := range incoming {
+		checkSoleReader(f, all, &problems)
+		if cfg == nil {
+			continue
+		}
+		for _, entry := range cfg.DataSources {
+			if entry.Value.PerInstance() {
+				checkConnectionsFit(f, all, entry.Key, entry.Value.MaxSize, &problems)
+			}
+		}
+	}
+	return problems
+}
+
+// Use returns the flow's first use of a data source, or nil.
+func (f *Flow) Use(dataSource string) *flow.DataSourceUse {
+	i := slices.IndexFunc(f.Graph.DataSources, func(use flow.DataSourceUse) bool { return use.Name == dataSource })
+	if i < 0 {
+		return nil
+	}
+	return &f.Graph.DataSources[i]
+}
+
+func checkConnectionsFit(f *Flow, all []*Flow, dataSource string, maxSize int, problems *document.Problems) {
+	use := f.Use(dataSource)
+	if use == nil {
+		return
+	}
+	needed := 0
+	var users []string
+	for _, user := range all {
+		if user.Use(dataSource) != nil {
+			needed += user.Workload.Instances()
+			users = append(users, fmt.Sprintf("%d in %s", user.Workload.Instances(), user.Name))
+		}
+	}
+	if needed > maxSize {
+		problems.Add(use.Pos, "data source %s has connections: perInstance and maxSize %d, too few for %d instances (%s); "+
+			"raise maxSize, lower additionalInstances, or use connections: pooled", dataSource, maxSize, needed, strings.Join(users, ", "))
+	}
+}
+
+func checkSoleReader(f *Flow, all []*Flow, problems *document.Problems) {
+	for _, input := range f.Graph.Inputs {
+		for _, other := range all {
+			if f.Workload.Order == workload.Unordered && other.Workload.Order == workload.Unordered {
+				continue
+			}
+			for _, rival := range other.Graph.Inputs {
+				if rival != input && shareMessages(input, rival) {
+					problems.Add(input.Pos, "%s also reads %s, and order holds only for a sole reader", rival.Source.Reader, input.Source.Queue)
+				}
+			}
+		}
+	}
+}
+
+func shareMessages(a, b *flow.Input) bool {
+	// Inputs that name a stream and no consumer each get a consumer of their own.
+	return a.Broker == b.Broker && a.Source.Queue == b.Source.Queue && a.Source.Consumer == b.Source.Consumer &&
+		(a.Source.Consumer != "" || a.Source.Stream == "" || b.Source.Stream == "")
+}

@@ -1,0 +1,143 @@
+// Package cli is the command line.
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"os/signal"
+	"strconv"
+	"strings"
+	"syscall"
+	"unicode"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/integrationserver/integrationserver/pkg/document"
+	"github.com/integrationserver/integrationserver/pkg/flow"
+)
+
+// Exit statuses.
+const (
+	exitDone = iota
+	exitFailed
+	exitUsage
+)
+
+// Program is what a binary is built from.
+type Program struct {
+	NodeTypes []flow.Type
+	// Samples holds server.conf.yaml and bars/, for init and demo.
+	Samples fs.FS
+}
+
+// Main runs a command line and returns its exit status.
+func (p Program) Main(args []string) int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+
+	root := p.Command()
+	root.SetArgs(args)
+	// Cobra checks flags and arguments before this hook, so an error without it is one of usage.
+	usageWasRight := false
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
+		usageWasRight = err == nil
+		return err
+	}
+	cmd, err := root.ExecuteContextC(ctx)
+	if err == nil {
+		return exitDone
+	}
+	report(cmd.ErrOrStderr(), err)
+	if _, wrong := errors.AsType[usageError](err); wrong || !usageWasRight {
+		fmt.Fprintf(cmd.ErrOrStderr(), "Usage: %s\nRun %q for more.\n", cmd.UseLine(), cmd.CommandPath()+" --help")
+		return exitUsage
+	}
+	return exitFailed
+}
+
+// Command returns the tree of commands.
+func (p Program) Command() *cobra.Command {
+	root := &cobra.Command{
+		Use:           "integrationserver",
+		Short:         "Runs flows from queues to databases, exactly once, through a capped connection pool",
+		Version:       version(),
+		SilenceErrors: true, SilenceUsage: true,
+	}
+	for _, group := range []struct {
+		title    string
+		commands []*cobra.Command
+	}{
+		{"Servers", []*cobra.Command{p.demoCommand(), p.initCommand(), p.runCommand(), statusCommand()}},
+		{"Applications", []*cobra.Command{
+			p.validateCommand(), p.packageCommand(), deployCommand(), undeployCommand(), startCommand(), stopCommand(),
+		}},
+		{"Queues", []*cobra.Command{putCommand(), getCommand(), browseCommand(), replayCommand()}},
+	} {
+		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title + ":"})
+		for _, cmd := range group.commands {
+			cmd.GroupID = group.title
+			root.AddCommand(cmd)
+		}
+	}
+	root.AddCommand(versionCommand())
+	return root
+}
+
+// usageError is a mistake on the command line that Cobra cannot see.
+type usageError struct{ error }
+
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// report prints problems as compilers do, so that editors can jump to them.
+func report(w io.Writer, err error) {
+	if problems, ok := errors.AsType[document.Problems](err); ok {
+		for _, problem := range problems {
+			fmt.Fprintln(w, printable(problem.String()))
+		}
+		fmt.Fprintf(w, "integrationserver: %s\n", plural(len(problems), "problem"))
+		return
+	}
+	if errors.Is(err, context.Canceled) {
+		err = errors.New(strings.ReplaceAll(err.Error(), context.Canceled.Error(), "interrupted"))
+	}
+	fmt.Fprintln(w, "integrationserver:", printable(err.Error()))
+}
+
+// printable escapes the control characters that could steer a terminal.
+func printable(text string) string {
+	var b strings.Builder
+	for _, r := range text {
+		if unicode.IsControl(r) && r != '\n' && r != '\t' {
+			b.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+		} else {
+			b.WriteRune(r)
+		}
+	}
+	return b.String()
+}
+
+func plural[N int | int64 | uint64](n N, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+func isTerminal(stream any) bool {
+	file, ok := stream.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
+}
+
+func printJSON(cmd *cobra.Command, value any) error {
+	encoder := json.NewEncoder(cmd.OutOrStdout())
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
+}

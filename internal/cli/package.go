@@ -1,0 +1,48 @@
+package cli
+
+import (
+	"bytes"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/integrationserver/integrationserver/internal/application"
+	"github.com/integrationserver/integrationserver/internal/bar"
+	"github.com/integrationserver/integrationserver/internal/workdir"
+)
+
+func (p Program) packageCommand() *cobra.Command {
+	var output string
+	cmd := &cobra.Command{
+		Use: "package DIR... -o FILE.bar", Short: "Build an archive", Args: cobra.MinimumNArgs(1),
+		Long: "Check application folders and build an archive of them. The same files always give the same bytes.",
+		RunE: func(cmd *cobra.Command, paths []string) error {
+			apps, err := loadAll(paths)
+			if err != nil {
+				return err
+			}
+			return p.writeArchive(cmd, output, apps)
+		},
+	}
+	cmd.Flags().StringVarP(&output, "output", "o", "", "the archive to write, a `file`")
+	_ = cmd.MarkFlagRequired("output") // fails only for an unknown flag
+	return cmd
+}
+
+// writeArchive writes nothing unless every application is sound.
+func (p Program) writeArchive(cmd *cobra.Command, path string, apps []bar.Application) error {
+	var result validation
+	result.addApplications(application.Compiler{Types: p.NodeTypes}, apps)
+	if err := result.all.Err(); err != nil {
+		return err
+	}
+	var archive bytes.Buffer
+	if err := bar.Write(&archive, apps); err != nil {
+		return err
+	}
+	if err := workdir.WriteFile(path, archive.Bytes(), 0o644); err != nil {
+		return fmt.Errorf("writing %s: %w", path, err)
+	}
+	fmt.Fprintf(cmd.OutOrStdout(), "wrote %s: %s, %s\n", path, plural(len(apps), "application"), plural(len(result.Flows), "flow"))
+	return nil
+}

@@ -1,0 +1,142 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/schollz/progressbar/v3"
+	"github.com/spf13/cobra"
+
+	"github.com/integrationserver/integrationserver/internal/records"
+	"github.com/integrationserver/integrationserver/internal/server"
+	"github.com/integrationserver/integrationserver/pkg/message"
+)
+
+// longFile is the number of messages from which put shows its progress.
+const longFile = 5000
+
+type putFlags struct {
+	broker, format, delimiter string
+	headers                   []string
+	whole, wait               bool
+	timeout                   time.Duration
+}
+
+type putResult struct {
+	Queue string `json:"queue"`
+	Sent  int    `json:"sent"`
+	// BackedOut is set after --wait. It counts what reached the backout queues meanwhile, whoever sent it.
+	BackedOut *uint64 `json:"backedOut,omitempty"`
+}
+
+func putCommand() *cobra.Command {
+	var flags putFlags
+	cmd := &cobra.Command{
+		Use: "put QUEUE [FILE]", Short: "Send the messages in a file, or on standard input", Args: cobra.RangeArgs(1, 2),
+		Long: "Send a message for each line of JSON Lines, each element of a JSON array, or each row of CSV with a header.\n" +
+			"A CSV row becomes a JSON object of strings, with null for an empty cell.\n" +
+			"A file is read through first, so that one with a mistake sends nothing.",
+	}
+	brokerFlag(cmd, &flags.broker)
+	cmd.Flags().StringVar(&flags.format, "format", "auto", "auto, jsonl, json, csv or lines")
+	cmd.Flags().StringVar(&flags.delimiter, "delimiter", "", "the `character` between CSV cells, or tab (default: detected)")
+	cmd.Flags().BoolVar(&flags.whole, "whole", false, "send the whole file as one message, byte for byte")
+	cmd.Flags().StringArrayVarP(&flags.headers, "header", "H", nil, "a header for every message, as `NAME=VALUE`")
+	cmd.Flags().BoolVar(&flags.wait, "wait", false, "return when the messages have been processed")
+	cmd.Flags().DurationVar(&flags.timeout, "timeout", 0, "with --wait, fail after this long (default: never)")
+	cmd.MarkFlagsMutuallyExclusive("whole", "format")
+	return talkToServer(cmd, flags.run).completeFirst(queueNames)
+}
+
+func brokerFlag(cmd *cobra.Command, broker *string) {
+	cmd.Flags().StringVar(broker, "broker", "default", "the queue's broker, an entry under Brokers")
+}
+
+func (f *putFlags) parse() (options records.Options, headers message.Headers, err error) {
+	options.Format = f.format
+	if !slices.Contains([]string{"auto", "jsonl", "json", "csv", "lines"}, f.format) {
+		return options, nil, usagef("--format must be auto, jsonl, json, csv or lines")
+	}
+	if f.whole {
+		options.Format = "whole"
+	}
+	switch {
+	case f.delimiter == "tab" || f.delimiter == `\t`:
+		options.Delimiter = '\t'
+	case utf8.RuneCountInString(f.delimiter) == 1:
+		options.Delimiter, _ = utf8.DecodeRuneInString(f.delimiter)
+	case f.delimiter != "":
+		return options, nil, usagef("--delimiter must be one character, or tab")
+	}
+	if f.timeout != 0 && !f.wait {
+		return options, nil, usagef("--timeout needs --wait")
+	}
+	headers = message.Headers{}
+	for _, header := range f.headers {
+		at := strings.IndexAny(header, "=:")
+		if at <= 0 {
+			return options, nil, usagef("--header takes NAME=VALUE, not %q", header)
+		}
+		headers[header[:at]] = append(headers[header[:at]], strings.TrimSpace(header[at+1:]))
+	}
+	return options, headers, nil
+}
+
+func (f *putFlags) run(r *remote, args []string) error {
+	options, headers, err := f.parse()
+	if err != nil {
+		return err
+	}
+	input := r.cmd.InOrStdin()
+	options.Name = "standard input"
+	if len(args) == 2 && args[1] != "-" {
+		file, err := os.Open(args[1])
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		input, options.Name = file, args[1]
+	}
+	before, err := r.Status(r.context())
+	if err != nil {
+		return err
+	}
+	options.MaxSize = before.MaxMessageSize
+	total, err := countRecords(input, options)
+	if err != nil {
+		return fmt.Errorf("%w; nothing was sent", err)
+	}
+
+	queue := r.Queue(f.broker, args[0])
+	bar := progressbar.NewOptions(total, progressbar.OptionSetWriter(r.cmd.ErrOrStderr()), progressbar.OptionClearOnFinish(),
+		progressbar.OptionSetVisibility(total >= longFile && isTerminal(r.cmd.ErrOrStderr())),
+		progressbar.OptionShowCount(), progressbar.OptionThrottle(100*time.Millisecond))
+	result := putResult{Queue: queue.Name}
+	err = sendRecords(r.context(), input, options, func(batch []server.Message) error {
+		for i := range batch {
+			batch[i].Headers = headers
+		}
+		if err := queue.Put(r.context(), batch); err != nil {
+			return err
+		}
+		result.Sent += len(batch)
+		return bar.Add(len(batch))
+	})
+	if err != nil {
+		_ = bar.Clear() // the error matters more
+		return fmt.Errorf("%w (%s sent before that)", err, plural(result.Sent, "message"))
+	}
+	text := fmt.Sprintf("sent %s to %s", plural(result.Sent, "message"), queue.Name)
+	if f.wait && result.Sent > 0 {
+		backedOut, err := f.await(r, queue, before)
+		if err != nil {
+			return fmt.Errorf("%s, but %w", text, err)
+		}
+		result.BackedOut, text = &backedOut, fmt.Sprintf("%s; all done, %d backed out", text, backedOut)
+	}
+	return r.result(result, "%s", text)
+}

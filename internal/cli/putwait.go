@@ -1,0 +1,66 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/integrationserver/integrationserver/internal/admin"
+	"github.com/integrationserver/integrationserver/internal/server"
+	"github.com/integrationserver/integrationserver/pkg/workload"
+)
+
+// await returns when every message that is now on the queue has been acknowledged.
+func (f *putFlags) await(r *remote, queue admin.QueueClient, before server.Status) (backedOut uint64, err error) {
+	ctx := r.context()
+	if f.timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, f.timeout)
+		defer cancel()
+	}
+	state, err := queue.Inspect(ctx)
+	last, said := state.Last, ""
+	for delay := 5 * time.Millisecond; err == nil && state.Depth > 0 && state.First <= last; delay = min(2*delay, 100*time.Millisecond) {
+		if obstacle := whyUnread(state); obstacle != said {
+			if said = obstacle; obstacle != "" {
+				r.note("waiting: %s", obstacle)
+			}
+		}
+		time.Sleep(delay)
+		state, err = queue.Inspect(ctx)
+	}
+	if errors.Is(err, context.DeadlineExceeded) {
+		return 0, fmt.Errorf("they were not all processed within %s", f.timeout)
+	}
+	if err != nil {
+		return 0, err
+	}
+	after, err := r.Status(r.context())
+	backouts := func(status server.Status) (total uint64) {
+		for _, q := range status.Queues {
+			if q.Broker == queue.Broker && slices.ContainsFunc(state.Readers, func(reader server.Reader) bool { return reader.BackoutQueue == q.Name }) {
+				total += q.Last
+			}
+		}
+		return total
+	}
+	return backouts(after) - min(backouts(before), backouts(after)), err
+}
+
+// whyUnread says why no flow is taking a queue's messages, or "" if one is.
+func whyUnread(queue admin.QueueDetail) string {
+	reason := "no deployed flow reads " + queue.Name
+	for _, reader := range queue.Readers {
+		switch reader.State {
+		case workload.Paused:
+			reason = fmt.Sprintf("%s is paused: %s", reader.Name, reader.Cause)
+		case workload.Stopped:
+			reason = reader.Name + " is stopped"
+		default:
+			return ""
+		}
+	}
+	return reason
+}

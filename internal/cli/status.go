@@ -1,0 +1,116 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/integrationserver/integrationserver/internal/server"
+)
+
+func statusCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "status", Short: "Show flows, queues and pools", Args: cobra.NoArgs}
+	talkToServer(cmd, func(r *remote, _ []string) error {
+		status, err := r.Status(r.context())
+		if err != nil {
+			return err
+		}
+		if r.asJSON {
+			return printJSON(cmd, status)
+		}
+		printStatus(cmd.OutOrStdout(), status)
+		return nil
+	})
+	return cmd
+}
+
+// table prints rows in aligned columns, and a blank line after them.
+func table(out io.Writer, heading string, rows [][]any) {
+	if len(rows) == 0 {
+		return
+	}
+	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(w, heading)
+	for _, row := range rows {
+		cells := make([]string, len(row))
+		for i, cell := range row {
+			cells[i] = printable(strings.Join(strings.Fields(fmt.Sprint(cell)), " "))
+		}
+		fmt.Fprintln(w, strings.Join(cells, "\t"))
+	}
+	fmt.Fprintln(w)
+	_ = w.Flush() // as with any print to a terminal
+}
+
+func age(since time.Time) string {
+	if since.IsZero() {
+		return "-"
+	}
+	return max(0, time.Since(since)).Round(time.Second).String()
+}
+
+func printStatus(out io.Writer, status server.Status) {
+	var flows, queues, pools, brokers [][]any
+	for _, f := range status.Flows {
+		flows = append(flows, []any{
+			f.Name, f.State, f.Delivery, fmt.Sprintf("%d/%d", f.Instances, f.MaxInstances), f.Busy, f.Processed, f.BackedOut, f.Retries,
+		})
+	}
+	for _, q := range status.Queues {
+		queues = append(queues, []any{q.Name, q.Broker, q.Depth, q.Held, age(q.Oldest)})
+	}
+	for _, p := range status.Pools {
+		pools = append(pools, []any{p.Name, fmt.Sprintf("%d/%d", p.Open, p.MaxSize), p.Active, p.Idle, p.Waiting, p.Peak, p.URL})
+	}
+	for _, b := range status.Brokers {
+		brokers = append(brokers, []any{b.Name, cmp.Or(b.URL, "(no port)")})
+	}
+	if len(status.Applications) == 0 {
+		fmt.Fprint(out, "Nothing is deployed.\n\n")
+	}
+	table(out, "FLOW\tSTATE\tDELIVERY\tINSTANCES\tBUSY\tPROCESSED\tBACKED OUT\tRETRIES", flows)
+	table(out, "QUEUE\tBROKER\tDEPTH\tHELD\tOLDEST", queues)
+	table(out, "POOL\tOPEN\tACTIVE\tIDLE\tWAITING\tPEAK\tURL", pools)
+	table(out, "BROKER\tURL", brokers)
+	for _, line := range troubles(status) {
+		fmt.Fprintln(out, printable(line))
+	}
+}
+
+// troubles says in sentences what is wrong.
+func troubles(status server.Status) (lines []string) {
+	for _, app := range status.Applications {
+		if app.Cause != "" {
+			lines = append(lines, fmt.Sprintf("%s cannot run: %s", app.Name, app.Cause))
+		}
+	}
+	for _, f := range status.Flows {
+		switch {
+		case f.Cause != "" && !f.Since.IsZero():
+			lines = append(lines, fmt.Sprintf("%s has been held up for %s: %s", f.Name, age(f.Since), f.Cause))
+		case f.Cause != "":
+			lines = append(lines, fmt.Sprintf("%s is held up: %s", f.Name, f.Cause))
+		case f.LastError != "":
+			lines = append(lines, fmt.Sprintf("%s last retried after: %s", f.Name, f.LastError))
+		}
+	}
+	for _, p := range status.Pools {
+		if p.Cause != "" {
+			lines = append(lines, p.Cause)
+		}
+		if p.Abandoned > 0 {
+			lines = append(lines, fmt.Sprintf("pool %s is ending %s", p.Name, plural(p.Abandoned, "abandoned session")))
+		}
+	}
+	for _, b := range status.Brokers {
+		if b.Cause != "" {
+			lines = append(lines, b.Cause)
+		}
+	}
+	return lines
+}

@@ -1,0 +1,154 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/integrationserver/integrationserver/internal/application"
+	"github.com/integrationserver/integrationserver/internal/bar"
+	"github.com/integrationserver/integrationserver/internal/config"
+	"github.com/integrationserver/integrationserver/pkg/document"
+)
+
+// validation is the result of validate.
+type validation struct {
+	Flows []flowVerdict `json:"flows"`
+	// Problems belong to no one flow.
+	Problems document.Problems `json:"problems"`
+	Warnings []string          `json:"warnings"`
+
+	all document.Problems
+}
+
+type flowVerdict struct {
+	Name     string            `json:"name"`
+	Runnable bool              `json:"runnable"`
+	Problems document.Problems `json:"problems"`
+}
+
+func (p Program) validateCommand() *cobra.Command {
+	var dir string
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use: "validate PATH...", Short: "Check archives, folders or a configuration, without a server", Args: cobra.MinimumNArgs(1),
+		Long: "Check archives, application folders and flow files, and report every mistake with its file and line.\n" +
+			"A working folder or a server.conf.yaml is checked together with all that it deploys.",
+		RunE: func(cmd *cobra.Command, paths []string) error {
+			compiler := application.Compiler{Types: p.NodeTypes}
+			if dir != "" {
+				var err error
+				if compiler.Config, err = config.Load(dir, os.LookupEnv); err != nil {
+					return err
+				}
+			}
+			result := validation{Flows: []flowVerdict{}, Problems: document.Problems{}, Warnings: []string{}}
+			for _, path := range paths {
+				result.addPath(compiler, path)
+			}
+			if asJSON {
+				return errors.Join(printJSON(cmd, result), result.all.Err())
+			}
+			result.print(cmd)
+			return result.all.Err()
+		},
+	}
+	cmd.Flags().StringVarP(&dir, "work-dir", "w", "", "also check against the configuration in this working `folder`")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	return cmd
+}
+
+func (v *validation) addPath(compiler application.Compiler, path string) {
+	var apps []bar.Application
+	var err error
+	switch {
+	case application.FlowName(filepath.Base(path)) != "":
+		apps, err = loadFlowFile(path)
+	case filepath.Ext(path) == ".yaml" || filepath.Ext(path) == ".yml":
+		compiler.Config, apps, err = loadConfigured(path)
+	case isWorkingFolder(path):
+		compiler.Config, apps, err = loadConfigured(filepath.Join(path, config.FileName))
+	default:
+		apps, err = bar.Load(path)
+	}
+	if problems, ok := errors.AsType[document.Problems](err); ok {
+		v.addProblems(problems)
+	} else if err != nil {
+		v.addProblems(document.Problems{{Message: err.Error()}})
+	}
+	v.addApplications(compiler, apps)
+}
+
+// isWorkingFolder tells a folder that configures a server from one that is an application as well.
+func isWorkingFolder(path string) bool {
+	entries, _ := os.ReadDir(path) // what is no folder is left to bar.Load
+	return slices.ContainsFunc(entries, func(e os.DirEntry) bool { return e.Name() == config.FileName }) &&
+		!slices.ContainsFunc(entries, func(e os.DirEntry) bool { return application.FlowName(e.Name()) != "" })
+}
+
+func loadFlowFile(path string) ([]bar.Application, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	dir, err := filepath.Abs(filepath.Dir(path))
+	return []bar.Application{{
+		Name: filepath.Base(dir), Origin: filepath.Dir(path), Files: map[string][]byte{filepath.Base(path): data},
+	}}, err
+}
+
+func loadConfigured(path string) (*config.Config, []bar.Application, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, nil, err
+	}
+	cfg, err := config.Parse(path, data, os.LookupEnv)
+	if err != nil {
+		return nil, nil, err
+	}
+	apps, problems := application.LoadConfigured(cfg)
+	return cfg, apps, problems.Err()
+}
+
+func (v *validation) addProblems(problems document.Problems) {
+	v.Problems, v.all = append(v.Problems, problems...), append(v.all, problems...)
+}
+
+func (v *validation) addApplications(compiler application.Compiler, sources []bar.Application) {
+	var sound []*application.Flow
+	for _, source := range sources {
+		app := compiler.Compile(source)
+		v.addProblems(app.Problems)
+		for _, f := range app.Flows {
+			if len(f.Problems) == 0 {
+				f.Problems = application.CheckTogether(compiler.Config, sound, []*application.Flow{f})
+				sound = append(sound, f)
+			}
+			v.all = append(v.all, f.Problems...)
+			v.Flows = append(v.Flows, flowVerdict{f.Name, len(f.Problems) == 0, append(document.Problems{}, f.Problems...)})
+			for _, note := range f.Workload.Notes {
+				v.Warnings = append(v.Warnings, f.Name+": "+note)
+			}
+		}
+	}
+}
+
+func (v *validation) print(cmd *cobra.Command) {
+	for _, f := range v.Flows {
+		verdict := "ok"
+		if !f.Runnable {
+			verdict = plural(len(f.Problems), "problem")
+		}
+		fmt.Fprintf(cmd.OutOrStdout(), "%s: %s\n", printable(f.Name), verdict)
+	}
+	if len(v.Flows)+len(v.all) == 0 {
+		fmt.Fprintln(cmd.OutOrStdout(), "ok")
+	}
+	for _, warning := range v.Warnings {
+		fmt.Fprintln(cmd.ErrOrStderr(), "warning:", printable(warning))
+	}
+}

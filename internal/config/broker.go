@@ -1,0 +1,157 @@
+package config
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"net"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/integrationserver/integrationserver/internal/bar"
+	"github.com/integrationserver/integrationserver/pkg/document"
+)
+
+const defaultListen = "127.0.0.1:4222"
+
+// Broker is an entry under Brokers.
+type Broker struct {
+	URL          string        `key:"url" secret:"true" help:"An outside NATS server, as nats://host:4222 or tls://host:4222; several are separated by commas. Without it the broker is embedded"`
+	Listen       string        `key:"listen" help:"Where the embedded broker takes clients, or none. The default broker listens on 127.0.0.1:4222 unless told otherwise"`
+	Sync         Sync          `key:"sync" default:"always" help:"When the embedded broker syncs to disk: always, or an interval such as 2m, which is faster but lets a power cut lose that much"`
+	AckWait      time.Duration `key:"ackWait" default:"10s" min:"100ms" max:"1h" help:"How long the messages of a crashed server wait to be delivered again"`
+	CreateQueues bool          `key:"createQueues" default:"true" help:"false: a missing queue is an error"`
+
+	User            string `key:"user" help:"With password: what an outside broker is given, or the embedded one demands"`
+	Password        string `key:"password" secret:"true" help:"The user's password"`
+	Token           string `key:"token" secret:"true" help:"A token, in place of user and password"`
+	CredentialsFile *Path  `key:"credentialsFile" help:"A NATS .creds file, for an outside broker"`
+	TLS             *TLS   `key:"tls" help:"TLS to an outside broker, or for the embedded one's clients"`
+}
+
+// TLS names the PEM files of a TLS connection.
+type TLS struct {
+	CAFile   *Path `key:"caFile" help:"The authority that signed the other side; an embedded broker then demands client certificates"`
+	CertFile *Path `key:"certFile" help:"This side's certificate"`
+	KeyFile  *Path `key:"keyFile" help:"Its private key"`
+
+	// Config is made from the files.
+	Config *tls.Config
+}
+
+// Sync is the time between syncs to disk; zero means after every write.
+type Sync time.Duration
+
+// UnmarshalDocument reads "always" or a duration.
+func (s *Sync) UnmarshalDocument(n *document.Node) document.Problems {
+	var problems document.Problems
+	var interval time.Duration
+	if n.Text != "always" && (len(document.Decode(n, &interval)) > 0 || interval <= 0) {
+		problems.Add(n.Pos, "sync must be always, or an interval such as 2m")
+	}
+	*s = Sync(interval)
+	return problems
+}
+
+// DocumentType names the type on reference pages.
+func (Sync) DocumentType() string { return "always or duration" }
+
+// Check refuses settings that do not apply to the kind of broker.
+func (b *Broker) Check(n *document.Node) document.Problems {
+	var problems document.Problems
+	if b.Token != "" && b.User != "" {
+		problems.Add(n.Get("token").Pos, "give a token or a user, not both")
+	}
+	if (b.User == "") != (b.Password == "") {
+		problems.Add(n.Pos, "user and password go together")
+	}
+	if n.Get("url") == nil {
+		b.checkEmbedded(n, &problems)
+		return problems
+	}
+	if !strings.HasPrefix(b.URL, "nats://") && !strings.HasPrefix(b.URL, "tls://") {
+		problems.Add(n.Get("url").Pos, "a broker's url starts with nats:// or tls://; leave it out for the embedded broker")
+	}
+	for _, key := range []string{"listen", "sync"} {
+		if value := n.Get(key); value != nil {
+			problems.Add(value.Pos, "%s is for the embedded broker, and this one has a url", key)
+		}
+	}
+	return problems
+}
+
+func (b *Broker) checkEmbedded(n *document.Node, problems *document.Problems) {
+	if b.CredentialsFile != nil {
+		problems.Add(b.CredentialsFile.Pos, "credentialsFile is for an outside broker, and this one has no url")
+	}
+	if b.TLS != nil && b.TLS.CertFile == nil {
+		problems.Add(n.Get("tls").Pos, "the embedded broker needs certFile and keyFile to serve TLS")
+	}
+	if b.Listen == "" || b.Listen == "none" {
+		return
+	}
+	switch host, _, err := net.SplitHostPort(b.Listen); {
+	case err != nil:
+		problems.Add(n.Get("listen").Pos, "listen must be host:port, such as %s, or none", defaultListen)
+	case !IsLoopback(host) && b.User == "" && b.Token == "":
+		problems.Add(n.Get("listen").Pos, "a broker that listens beyond loopback needs user and password, or token")
+	}
+}
+
+// Check demands a key with a certificate.
+func (t *TLS) Check(n *document.Node) document.Problems {
+	var problems document.Problems
+	if (t.CertFile == nil) != (t.KeyFile == nil) {
+		problems.Add(n.Pos, "certFile and keyFile go together")
+	}
+	return problems
+}
+
+func (c *Config) completeBrokers(problems *document.Problems) {
+	if !slices.Contains(Names(c.Brokers), DefaultBroker) {
+		entry := document.Entry[Broker]{Key: DefaultBroker}
+		*problems = append(*problems, document.Decode(nil, &entry.Value)...)
+		c.Brokers = append(c.Brokers, entry)
+	}
+	for i := range c.Brokers {
+		entry := &c.Brokers[i]
+		b := &entry.Value
+		if err := bar.CheckName(entry.Key); err != nil { // it names a folder
+			problems.Add(entry.Pos, "broker: %v", err)
+		}
+		switch {
+		case b.Listen == "none":
+			b.Listen = ""
+		case b.Listen == "" && b.URL == "" && entry.Key == DefaultBroker:
+			b.Listen = defaultListen
+		}
+		if b.CredentialsFile != nil {
+			c.read(*b.CredentialsFile, problems)
+		}
+		if b.TLS != nil {
+			c.loadTLS(b.TLS, b.URL == "", problems)
+		}
+	}
+}
+
+func (c *Config) loadTLS(t *TLS, serving bool, problems *document.Problems) {
+	t.Config = &tls.Config{MinVersion: tls.VersionTLS12}
+	if t.CAFile != nil {
+		authorities := x509.NewCertPool()
+		if pem := c.read(*t.CAFile, problems); pem != nil && !authorities.AppendCertsFromPEM(pem) {
+			problems.Add(t.CAFile.Pos, "%s holds no certificate in PEM form", t.CAFile.Name)
+		}
+		if serving {
+			t.Config.ClientCAs, t.Config.ClientAuth = authorities, tls.RequireAndVerifyClientCert
+		} else {
+			t.Config.RootCAs = authorities
+		}
+	}
+	if t.CertFile != nil && t.KeyFile != nil {
+		certificate, err := tls.LoadX509KeyPair(c.Locate(*t.CertFile), c.Locate(*t.KeyFile))
+		if err != nil {
+			problems.Add(t.CertFile.Pos, "%v", err)
+		}
+		t.Config.Certificates = []tls.Certificate{certificate}
+	}
+}

@@ -1,0 +1,183 @@
+// Package config reads server.conf.yaml.
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/integrationserver/integrationserver/internal/yamlfile"
+	"github.com/integrationserver/integrationserver/pkg/document"
+	"github.com/integrationserver/integrationserver/pkg/workload"
+)
+
+// FileName is the configuration file of a working folder.
+const FileName = "server.conf.yaml"
+
+// DefaultBroker is the broker of nodes that name none. It always exists.
+const DefaultBroker = "default"
+
+// Config is a server's configuration.
+type Config struct {
+	// Dir is the working folder, where relative paths start.
+	Dir string
+
+	RestAdminListener AdminListener                    `key:"RestAdminListener" help:"Where the admin API listens"`
+	ResourceManagers  *ResourceManagers                `key:"ResourceManagers" help:"ACE's listener for HTTP nodes. There are no such nodes, so the server opens no port for it and says so"`
+	Log               Log                              `key:"Log" help:"The server's log, on standard error"`
+	Brokers           document.Entries[Broker]         `key:"Brokers" help:"Message brokers, by name. One called default always exists"`
+	DataSources       document.Entries[DataSource]     `key:"DataSources" help:"Databases, by name, each with one pool for all flows"`
+	Workload          document.Entries[*document.Node] `key:"Workload" help:"Workload settings for APP/FLOW, or for every flow under \"*\""`
+	Overrides         document.Entries[*document.Node] `key:"Overrides" help:"Node properties, each as \"APP/FLOW#node.property\""`
+	Deploy            []Path                           `key:"Deploy" help:"Archives or source folders to deploy at start"`
+
+	MaxMessageSize document.Size `key:"maxMessageSize" default:"4MiB" min:"1KiB" max:"64MiB" help:"The largest message"`
+	ShutdownGrace  time.Duration `key:"shutdownGrace" default:"20s" help:"How long units in progress get to finish when their flow stops"`
+}
+
+// AdminListener is the address of the admin API.
+type AdminListener struct {
+	Host string `key:"host" default:"127.0.0.1" help:"A loopback address"`
+	Port int    `key:"port" default:"7600" min:"-1" max:"65535" help:"0 takes a free port, and -1 turns the API off"`
+}
+
+// Address is the listener as host:port.
+func (l AdminListener) Address() string { return net.JoinHostPort(l.Host, strconv.Itoa(l.Port)) }
+
+// Check keeps the API, which has no authentication, off the network.
+func (l *AdminListener) Check(n *document.Node) document.Problems {
+	var problems document.Problems
+	if !IsLoopback(l.Host) {
+		problems.Add(n.Get("host").Pos, "the admin API has no authentication, so it listens on loopback only, not on %q", l.Host)
+	}
+	return problems
+}
+
+// IsLoopback reports whether a host can be reached from this machine alone.
+func IsLoopback(host string) bool {
+	return strings.EqualFold(host, "localhost") || net.ParseIP(host).IsLoopback()
+}
+
+// ResourceManagers is the section of that name in ACE.
+type ResourceManagers struct {
+	HTTPConnector struct {
+		ListenerAddress string `key:"ListenerAddress" default:"127.0.0.1" help:"The address"`
+		ListenerPort    int    `key:"ListenerPort" default:"7800" min:"-1" max:"65535" help:"The port"`
+	} `key:"HTTPConnector" help:"The listener"`
+}
+
+// Log is how the server logs.
+type Log struct {
+	OutputFormat string `key:"outputFormat" default:"text" oneOf:"text,json" help:"Lines for people, or JSON objects"`
+	Level        string `key:"level" default:"info" oneOf:"debug,info,warn,error" help:"The least severe level that is logged"`
+}
+
+// Path is a file or folder, and where it was named.
+type Path struct {
+	Name string
+	Pos  document.Position
+}
+
+// UnmarshalDocument reads a path.
+func (p *Path) UnmarshalDocument(n *document.Node) document.Problems {
+	var problems document.Problems
+	if *p = (Path{n.Text, n.Pos}); p.Name == "" {
+		problems.Add(n.Pos, "expected a path")
+	}
+	return problems
+}
+
+// DocumentType names the type on reference pages.
+func (Path) DocumentType() string { return "path" }
+
+// Locate returns where a path of the configuration leads.
+func (c *Config) Locate(p Path) string {
+	if filepath.IsAbs(p.Name) {
+		return p.Name
+	}
+	return filepath.Join(c.Dir, p.Name)
+}
+
+// read returns a file that the configuration names, or reports it.
+func (c *Config) read(p Path, problems *document.Problems) []byte {
+	data, err := os.ReadFile(c.Locate(p))
+	if err != nil {
+		problems.Add(p.Pos, "%v", err)
+	}
+	return data
+}
+
+// Load reads the configuration of a working folder; with no file, the defaults.
+// Mistakes come back together, as document.Problems.
+func Load(dir string, lookupEnv func(string) (string, bool)) (*Config, error) {
+	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+		return nil, fmt.Errorf("the working folder %s is not a folder that exists; \"integrationserver init\" makes one", dir)
+	}
+	path := filepath.Join(dir, FileName)
+	data, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = refuseLookalike(dir)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return Parse(path, data, lookupEnv)
+}
+
+// refuseLookalike keeps a misnamed file from being passed over for the defaults.
+func refuseLookalike(dir string) error {
+	for _, name := range []string{"server.conf.yml", "server.conf.yaml.txt", "server.yaml", "server.conf"} {
+		if _, err := os.Stat(filepath.Join(dir, name)); err == nil {
+			return fmt.Errorf("%s would not be read: rename it to %s", filepath.Join(dir, name), FileName)
+		}
+	}
+	return nil
+}
+
+// Parse reads a configuration whose working folder is that of path.
+func Parse(path string, data []byte, lookupEnv func(string) (string, bool)) (*Config, error) {
+	root, problems := yamlfile.Parse(path, data)
+	if root == nil {
+		return nil, problems.Err()
+	}
+	c := &Config{Dir: filepath.Dir(path)}
+	problems = append(problems, yamlfile.ExpandEnv(root, lookupEnv)...)
+	problems = append(problems, document.Decode(root, c)...)
+	c.completeBrokers(&problems)
+	c.completeDataSources(&problems)
+	c.checkFlowEntries(&problems)
+	if err := problems.Err(); err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+func (c *Config) checkFlowEntries(problems *document.Problems) {
+	for _, entry := range c.Workload {
+		if app, flow, _ := strings.Cut(entry.Key, "/"); entry.Key != "*" && (app == "" || flow == "") {
+			problems.Add(entry.Pos, "an entry under Workload is named APP/FLOW or \"*\", not %q", entry.Key)
+		}
+		*problems = append(*problems, document.Decode(entry.Value, &workload.Settings{})...)
+	}
+	for _, entry := range c.Overrides {
+		target, property, _ := strings.Cut(entry.Key, "#")
+		if !strings.Contains(target, "/") || !strings.Contains(property, ".") {
+			problems.Add(entry.Pos, "an override is named \"APP/FLOW#node.property\", not %q; workload settings go under Workload", entry.Key)
+		}
+	}
+}
+
+// Names lists the keys of a section.
+func Names[T any](entries document.Entries[T]) []string {
+	names := make([]string, len(entries))
+	for i, entry := range entries {
+		names[i] = entry.Key
+	}
+	return names
+}

@@ -1,0 +1,196 @@
+package server
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/integrationserver/integrationserver/internal/application"
+	"github.com/integrationserver/integrationserver/internal/bar"
+	"github.com/integrationserver/integrationserver/internal/workdir"
+	"github.com/integrationserver/integrationserver/pkg/document"
+	"github.com/integrationserver/integrationserver/pkg/failure"
+	"github.com/integrationserver/integrationserver/pkg/flowinstance"
+	"github.com/integrationserver/integrationserver/pkg/workload"
+)
+
+// candidate is an application on its way to being deployed.
+type candidate struct {
+	*deployedApp
+	archive workdir.Archive
+}
+
+// Deploy replaces or adds applications, all or none, and returns once their
+// flows run. The new version is checked in full before the old one is touched.
+func (s *Server) Deploy(ctx context.Context, sources []bar.Application) (report Report, err error) {
+	err = s.change(func() error {
+		candidates, err := s.compile(sources)
+		if err != nil {
+			return err
+		}
+		if err := s.install(ctx, candidates, false); err != nil {
+			return err
+		}
+		var apps []*deployedApp
+		for _, c := range candidates {
+			apps = append(apps, c.deployedApp)
+		}
+		s.reconcile(ctx, apps...)
+		for _, app := range apps {
+			report.addFlows(app.flows...)
+			report.addNotes(app.flows...)
+		}
+		return nil
+	})
+	return report, err
+}
+
+// compile checks applications against this server and against the others on it.
+func (s *Server) compile(sources []bar.Application) ([]candidate, error) {
+	var problems document.Problems
+	var candidates []candidate
+	var incoming []*application.Flow
+	staying := maps.Clone(s.apps)
+	for _, source := range sources {
+		if slices.ContainsFunc(candidates, func(c candidate) bool { return strings.EqualFold(c.name, source.Name) }) {
+			problems.Add(document.Position{File: source.Origin}, "application %s is given twice", source.Name)
+		}
+		compiled := s.compiler.Compile(source)
+		problems = append(problems, compiled.AllProblems()...)
+		incoming = append(incoming, compiled.Flows...)
+		delete(staying, source.Name)
+
+		archive, err := workdir.Pack(source)
+		if err != nil {
+			return nil, err
+		}
+		c := candidate{&deployedApp{name: source.Name}, archive}
+		for _, f := range compiled.Flows {
+			c.flows = append(c.flows, &deployedFlow{Flow: f})
+		}
+		candidates = append(candidates, c)
+	}
+	if len(problems) > 0 {
+		return nil, problems.Err()
+	}
+	for _, c := range candidates {
+		for _, f := range c.flows {
+			var found document.Problems
+			f.plan, found = flowinstance.NewPlan(f.Graph, s.resources, s.log.With().Str("flow", f.Name).Logger())
+			problems = append(problems, found...)
+		}
+	}
+	problems = append(problems, application.CheckTogether(s.cfg, flowsOf(staying), incoming)...)
+	return candidates, problems.Err()
+}
+
+func flowsOf(apps map[string]*deployedApp) []*application.Flow {
+	var flows []*application.Flow
+	for _, name := range slices.Sorted(maps.Keys(apps)) {
+		for _, f := range apps[name].flows {
+			flows = append(flows, f.Flow)
+		}
+	}
+	return flows
+}
+
+// install tries the candidates against the real brokers and databases, saves
+// them, and puts them in the place of their old versions. It starts nothing.
+func (s *Server) install(ctx context.Context, candidates []candidate, configured bool) error {
+	var incoming, outgoing []*deployedFlow
+	for _, c := range candidates {
+		incoming = append(incoming, c.flows...)
+		if old := s.apps[c.name]; old != nil {
+			outgoing = append(outgoing, old.flows...)
+		}
+	}
+	err := prepare(ctx, incoming)
+	if err == nil {
+		err = s.store(candidates, configured)
+	}
+	ctx = context.WithoutCancel(ctx) // from here on a caller that leaves changes nothing
+	if err != nil {
+		s.stopFlows(ctx, incoming)
+		return err
+	}
+	s.stopFlows(ctx, outgoing)
+	for _, c := range candidates {
+		s.adopt(c.deployedApp)
+		s.log.Info().Str("application", c.name).Int("flows", len(c.flows)).Msg("deployed")
+	}
+	return nil
+}
+
+// prepare fails on what a broker or database refuses. One that is down is no
+// reason to refuse a deployment: the flow starts paused.
+func prepare(ctx context.Context, flows []*deployedFlow) error {
+	limited, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	var group errgroup.Group
+	group.SetLimit(8)
+	for _, f := range flows {
+		f.run = workload.NewFlow(f.plan, f.Workload.Settings)
+		group.Go(func() error {
+			if err := f.run.Prepare(limited); err != nil && failure.KindOf(err) == failure.Environment {
+				return fmt.Errorf("flow %s: %w", f.Name, err)
+			}
+			return nil
+		})
+	}
+	return group.Wait()
+}
+
+func (s *Server) store(candidates []candidate, configured bool) error {
+	for _, c := range candidates {
+		if err := s.folder.Store(c.archive); err != nil {
+			return err
+		}
+	}
+	return s.save(func(applications map[string]workdir.Deployment) {
+		for _, c := range candidates {
+			record := applications[c.name]
+			record.Archive = c.archive.Digest
+			if configured {
+				record.Configured = c.archive.Digest
+			}
+			applications[c.name] = record
+		}
+	})
+}
+
+func (s *Server) adopt(app *deployedApp) {
+	for _, f := range app.flows {
+		for _, note := range f.Workload.Notes {
+			f.plan.Log.Warn().Msg(note)
+		}
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.apps[app.name] = app
+}
+
+// Undeploy drains an application's flows and forgets it. Its queues and their messages stay.
+func (s *Server) Undeploy(ctx context.Context, name string) error {
+	return s.change(func() error {
+		app, f, err := s.find(name)
+		if err != nil {
+			return err
+		}
+		if f != nil {
+			return fmt.Errorf("only a whole application can be undeployed: undeploy %s, or stop %s", app.name, f.Name)
+		}
+		if err := s.save(func(applications map[string]workdir.Deployment) { delete(applications, name) }); err != nil {
+			return err
+		}
+		s.stopFlows(context.WithoutCancel(ctx), app.flows)
+		s.mu.Lock()
+		delete(s.apps, name)
+		s.mu.Unlock()
+		s.log.Info().Str("application", name).Msg("undeployed")
+		return nil
+	})
+}

@@ -1,0 +1,196 @@
+package server
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/integrationserver/integrationserver/internal/application"
+	"github.com/integrationserver/integrationserver/internal/workdir"
+	"github.com/integrationserver/integrationserver/pkg/document"
+	"github.com/integrationserver/integrationserver/pkg/flowinstance"
+	"github.com/integrationserver/integrationserver/pkg/workload"
+)
+
+type deployedApp struct {
+	name  string
+	flows []*deployedFlow
+	// stopped mirrors the saved state, for readers that hold only Server.mu.
+	stopped bool
+	// failure is why a stored application no longer fits the server. It then has no flows.
+	failure error
+}
+
+type deployedFlow struct {
+	*application.Flow
+	plan *flowinstance.Plan
+	// run is the current run, or the last one, whose counts are still of interest.
+	run     *workload.Flow
+	started bool
+}
+
+func (f *deployedFlow) shortName() string {
+	_, name, _ := strings.Cut(f.Name, "/")
+	return name
+}
+
+// startFlows starts those that are not started, and waits until each runs or is paused.
+func (s *Server) startFlows(ctx context.Context, flows []*deployedFlow) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	var group sync.WaitGroup
+	for _, f := range flows {
+		if f.started {
+			continue
+		}
+		run := f.run
+		if run == nil || run.Status().State == workload.Stopped {
+			run = workload.NewFlow(f.plan, f.Workload.Settings)
+		}
+		s.mu.Lock()
+		f.run, f.started = run, true
+		s.mu.Unlock()
+		group.Go(func() {
+			run.Start(ctx)
+			if status := run.Status(); status.State == workload.Running {
+				f.plan.Log.Info().Int("instances", status.Instances).Str("delivery", string(f.Workload.Delivery)).Msg("flow started")
+			}
+		})
+	}
+	group.Wait()
+}
+
+// stopFlows drains the flows side by side, for the grace period or until ctx ends.
+func (s *Server) stopFlows(ctx context.Context, flows []*deployedFlow) {
+	grace, cancel := context.WithTimeout(ctx, s.cfg.ShutdownGrace)
+	defer cancel()
+	var group sync.WaitGroup
+	for _, f := range flows {
+		if f.run == nil {
+			continue
+		}
+		group.Go(func() {
+			f.run.Stop(grace)
+			if f.started {
+				f.plan.Log.Info().Int64("processed", f.run.Status().Processed).Msg("flow stopped")
+			}
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			f.started = false
+		})
+	}
+	group.Wait()
+}
+
+// reconcile starts and stops an application's flows to match the saved state.
+func (s *Server) reconcile(ctx context.Context, apps ...*deployedApp) {
+	var toStart, toStop []*deployedFlow
+	for _, app := range apps {
+		record := s.state.Applications[app.name]
+		s.mu.Lock()
+		app.stopped = record.Stopped
+		s.mu.Unlock()
+		for _, f := range app.flows {
+			if record.Stopped || slices.Contains(record.StoppedFlows, f.shortName()) {
+				toStop = append(toStop, f)
+			} else {
+				toStart = append(toStart, f)
+			}
+		}
+	}
+	s.stopFlows(context.WithoutCancel(ctx), toStop)
+	s.startFlows(ctx, toStart)
+}
+
+// save changes the saved state, in memory only if it reached the disk.
+func (s *Server) save(alter func(applications map[string]workdir.Deployment)) error {
+	next := s.state
+	next.Applications = maps.Clone(s.state.Applications)
+	alter(next.Applications)
+	if err := s.folder.Save(next); err != nil {
+		return err
+	}
+	s.state = next
+	return nil
+}
+
+// find resolves APP or APP/FLOW. For APP, the flow is nil. The caller holds a lock.
+func (s *Server) find(target string) (*deployedApp, *deployedFlow, error) {
+	appName, _, namesFlow := strings.Cut(target, "/")
+	app := s.apps[appName]
+	if app == nil {
+		return nil, nil, notFound("no application %q is deployed%s", appName, document.Suggest(appName, slices.Sorted(maps.Keys(s.apps))))
+	}
+	if !namesFlow {
+		return app, nil, nil
+	}
+	var names []string
+	for _, f := range app.flows {
+		if f.Name == target {
+			return app, f, nil
+		}
+		names = append(names, f.Name)
+	}
+	return nil, nil, notFound("no flow %q is deployed%s", target, document.Suggest(target, names))
+}
+
+// Start starts a flow, or all flows of an application, and remembers that over restarts.
+func (s *Server) Start(ctx context.Context, target string) (Report, error) {
+	return s.setRunning(ctx, target, true)
+}
+
+// Stop drains and stops a flow, or all flows of an application, and remembers that over restarts.
+func (s *Server) Stop(ctx context.Context, target string) (Report, error) {
+	return s.setRunning(ctx, target, false)
+}
+
+func (s *Server) setRunning(ctx context.Context, target string, running bool) (report Report, err error) {
+	err = s.change(func() error {
+		app, f, err := s.find(target)
+		if err != nil {
+			return err
+		}
+		if app.failure != nil && running {
+			return app.failure
+		}
+		err = s.save(func(applications map[string]workdir.Deployment) {
+			applications[app.name] = withRunState(applications[app.name], app, f, running)
+		})
+		if err != nil {
+			return err
+		}
+		s.reconcile(ctx, app)
+		if f != nil {
+			report.addFlows(f)
+		} else {
+			report.addFlows(app.flows...)
+		}
+		return nil
+	})
+	return report, err
+}
+
+func withRunState(record workdir.Deployment, app *deployedApp, target *deployedFlow, running bool) workdir.Deployment {
+	if target == nil {
+		record.Stopped, record.StoppedFlows = !running, nil
+		return record
+	}
+	var stopped []string
+	for _, f := range app.flows {
+		if f == target && !running || f != target && (record.Stopped || slices.Contains(record.StoppedFlows, f.shortName())) {
+			stopped = append(stopped, f.shortName())
+		}
+	}
+	record.Stopped, record.StoppedFlows = record.Stopped && !running, stopped
+	return record
+}
+
+// Has returns a *NotFoundError unless APP or APP/FLOW is deployed.
+func (s *Server) Has(target string) error {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	_, _, err := s.find(target)
+	return err
+}

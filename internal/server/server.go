@@ -1,0 +1,189 @@
+// Package server holds the brokers, data sources and deployed applications of one working folder.
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/integrationserver/integrationserver/internal/application"
+	"github.com/integrationserver/integrationserver/internal/config"
+	"github.com/integrationserver/integrationserver/internal/workdir"
+	"github.com/integrationserver/integrationserver/pkg/database"
+	"github.com/integrationserver/integrationserver/pkg/failure"
+	"github.com/integrationserver/integrationserver/pkg/flow"
+	"github.com/integrationserver/integrationserver/pkg/flowinstance"
+	"github.com/integrationserver/integrationserver/pkg/transport"
+	"github.com/integrationserver/integrationserver/pkg/transport/natsjs"
+)
+
+const (
+	// patience is how long a start or a deployment waits for a database or broker
+	// that does not answer. Its flows then start paused.
+	patience = 10 * time.Second
+	// closeTime bounds the closing of a pool whose database does not answer.
+	closeTime = 3 * time.Second
+)
+
+// Server is a running integration server.
+type Server struct {
+	cfg       *config.Config
+	log       zerolog.Logger
+	compiler  application.Compiler
+	folder    *workdir.Folder
+	resources flowinstance.Resources
+	addresses map[string]string // of the brokers, without credentials
+	startedAt time.Time
+
+	leases    leases
+	replaying sync.Mutex
+
+	// changing is held for the whole of a deployment, start, stop or shutdown, and guards state and closed.
+	changing sync.Mutex
+	state    workdir.State
+	closed   bool
+
+	// mu is taken after changing, and briefly. Writing apps, or anything in it, takes both; reading, either.
+	mu   sync.RWMutex
+	apps map[string]*deployedApp
+}
+
+// Open locks the working folder and opens the brokers and pools. It starts no flow.
+func Open(cfg *config.Config, types []flow.Type, log zerolog.Logger) (_ *Server, err error) {
+	folder, err := workdir.Open(cfg.Dir)
+	if err != nil {
+		return nil, err
+	}
+	s := &Server{
+		cfg: cfg, log: log, folder: folder, compiler: application.Compiler{Types: types, Config: cfg},
+		resources: flowinstance.Resources{Brokers: map[string]transport.Broker{}, DataSources: map[string]*database.Source{}},
+		addresses: map[string]string{}, apps: map[string]*deployedApp{}, startedAt: time.Now(),
+	}
+	defer func() {
+		if err != nil {
+			s.Close(context.Background())
+		}
+	}()
+	if s.state, err = folder.Load(); err != nil {
+		return nil, err
+	}
+	// Pools first: they connect in the background while the brokers open.
+	for _, entry := range cfg.DataSources {
+		settings := cfg.Database(entry)
+		settings.Logger = log
+		source, err := database.Open(settings)
+		if err != nil {
+			return nil, err
+		}
+		s.resources.DataSources[entry.Key] = source
+	}
+	for _, entry := range cfg.Brokers {
+		if err := s.openBroker(entry.Key, entry.Value); err != nil {
+			return nil, err
+		}
+	}
+	if cfg.ResourceManagers != nil {
+		log.Warn().Msg("ResourceManagers has no effect: there are no HTTP nodes, so no listener is opened")
+	}
+	return s, nil
+}
+
+func (s *Server) openBroker(name string, b config.Broker) error {
+	settings := natsjs.Config{
+		Name: name, URL: b.URL, User: b.User, Password: b.Password, Token: b.Token,
+		AckWait: b.AckWait, CreateQueues: b.CreateQueues, MaxMessageSize: int(s.cfg.MaxMessageSize), Logger: s.log,
+	}
+	if b.URL == "" {
+		settings.Listen, settings.StoreDir = b.Listen, s.folder.BrokerDir(name)
+		settings.SyncAlways, settings.SyncInterval = b.Sync == 0, time.Duration(b.Sync)
+	}
+	if b.CredentialsFile != nil {
+		settings.CredentialsFile = s.cfg.Locate(*b.CredentialsFile)
+	}
+	if b.TLS != nil {
+		settings.TLS = b.TLS.Config
+	}
+	broker, err := natsjs.Open(settings)
+	if err != nil {
+		return err
+	}
+	s.resources.Brokers[name], s.addresses[name] = broker, broker.URL()
+	return nil
+}
+
+// awaitDataSources runs the setup scripts. A database that is down is only logged.
+func (s *Server) awaitDataSources(ctx context.Context) error {
+	var group sync.WaitGroup
+	errs := make([]error, len(s.cfg.DataSources))
+	for i, entry := range s.cfg.DataSources {
+		group.Go(func() {
+			switch err := s.resources.DataSources[entry.Key].Ready(ctx); {
+			case err == nil:
+			case failure.KindOf(err) == failure.Environment:
+				errs[i] = err
+			default:
+				s.log.Warn().Err(err).Str("dataSource", entry.Key).Msg("starting without the database; its flows wait for it")
+			}
+		})
+	}
+	group.Wait()
+	return errors.Join(errs...)
+}
+
+// DataSource returns a data source by name, or nil.
+func (s *Server) DataSource(name string) *database.Source { return s.resources.DataSources[name] }
+
+// MaxMessageSize is the largest message, in bytes.
+func (s *Server) MaxMessageSize() int { return int(s.cfg.MaxMessageSize) }
+
+// Close drains the flows, for the grace period or until ctx ends, and closes everything.
+func (s *Server) Close(ctx context.Context) {
+	s.changing.Lock()
+	defer s.changing.Unlock()
+	if s.closed {
+		return
+	}
+	s.closed = true
+	var flows []*deployedFlow
+	for _, app := range s.apps {
+		flows = append(flows, app.flows...)
+	}
+	s.stopFlows(ctx, flows)
+	s.leases.close()
+
+	closing, cancel := context.WithTimeout(context.Background(), closeTime)
+	defer cancel()
+	var errs []error
+	for _, source := range s.resources.DataSources {
+		errs = append(errs, source.Close(closing))
+	}
+	for _, broker := range s.resources.Brokers {
+		errs = append(errs, broker.Close())
+	}
+	if err := errors.Join(append(errs, s.folder.Close())...); err != nil {
+		s.log.Warn().Err(err).Msg("not everything closed cleanly")
+	}
+}
+
+// change runs one alteration of the server, after those before it.
+func (s *Server) change(alter func() error) error {
+	s.changing.Lock()
+	defer s.changing.Unlock()
+	if s.closed {
+		return failure.Errorf(failure.Shutdown, "the server is shutting down")
+	}
+	return alter()
+}
+
+// NotFoundError is about a name that the server does not have.
+type NotFoundError struct{ text string }
+
+func (e *NotFoundError) Error() string { return e.text }
+
+func notFound(format string, args ...any) error {
+	return &NotFoundError{fmt.Sprintf(format, args...)}
+}

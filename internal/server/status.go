@@ -1,0 +1,203 @@
+package server
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/integrationserver/integrationserver/pkg/database"
+	"github.com/integrationserver/integrationserver/pkg/transport"
+	"github.com/integrationserver/integrationserver/pkg/workload"
+)
+
+// inspectTime bounds the part of a status that has to ask a broker.
+const inspectTime = 2 * time.Second
+
+// Status is a server at one moment.
+type Status struct {
+	StartedAt      time.Time           `json:"startedAt"`
+	MaxMessageSize int                 `json:"maxMessageSize"`
+	Applications   []ApplicationStatus `json:"applications"`
+	Flows          []FlowStatus        `json:"flows"`
+	Queues         []QueueStatus       `json:"queues"`
+	Pools          []PoolStatus        `json:"pools"`
+	Brokers        []BrokerStatus      `json:"brokers"`
+}
+
+// ApplicationStatus is a deployed application.
+type ApplicationStatus struct {
+	Name string `json:"name"`
+	// State is started, stopped, or failed with a Cause.
+	State string `json:"state"`
+	Cause string `json:"cause,omitempty"`
+}
+
+// FlowStatus is a deployed flow.
+type FlowStatus struct {
+	Name         string            `json:"name"`
+	Delivery     workload.Delivery `json:"delivery"`
+	MaxInstances int               `json:"maxInstances"`
+	workload.Status
+}
+
+// QueueStatus is a queue on a broker.
+type QueueStatus struct {
+	Name   string `json:"name"`
+	Broker string `json:"broker"`
+	// Depth counts the messages not yet acknowledged; Held, those of them that a reader has.
+	Depth uint64 `json:"depth"`
+	Held  uint64 `json:"held"`
+	// First is the position of the oldest of them, and Last the newest position used so far.
+	First  uint64    `json:"first"`
+	Last   uint64    `json:"last"`
+	Oldest time.Time `json:"oldest,omitzero"`
+}
+
+// PoolStatus is a data source and its pool.
+type PoolStatus struct {
+	Name    string `json:"name"`
+	URL     string `json:"url"`
+	MaxSize int    `json:"maxSize"`
+	// Open counts all that count against the cap, and Peak is the most that it has been.
+	Open      int    `json:"open"`
+	Peak      int    `json:"peak"`
+	Active    int    `json:"active"`
+	Idle      int    `json:"idle"`
+	Abandoned int    `json:"abandoned"`
+	Waiting   int    `json:"waiting"`
+	Connects  int64  `json:"connects"`
+	Timeouts  int64  `json:"timeouts"`
+	Cause     string `json:"cause,omitempty"`
+}
+
+// BrokerStatus is a broker, and why it cannot be used if that is so.
+type BrokerStatus struct {
+	Name  string `json:"name"`
+	URL   string `json:"url,omitempty"`
+	Cause string `json:"cause,omitempty"`
+}
+
+// Status describes the whole server. It leaves out the queues of a broker that does not answer.
+func (s *Server) Status(ctx context.Context) Status {
+	status := Status{StartedAt: s.startedAt, MaxMessageSize: s.MaxMessageSize(), Queues: []QueueStatus{}, Pools: s.Pools()}
+	status.Applications, status.Flows = s.Deployed()
+	ctx, cancel := context.WithTimeout(ctx, inspectTime)
+	defer cancel()
+	for _, entry := range s.cfg.Brokers {
+		broker := s.resources.Brokers[entry.Key]
+		err := broker.Health()
+		if browser, ok := broker.(transport.Browser); ok && err == nil {
+			var queues []transport.QueueState
+			queues, err = browser.Queues(ctx)
+			for _, queue := range queues {
+				status.Queues = append(status.Queues, queueStatus(entry.Key, queue))
+			}
+		}
+		status.Brokers = append(status.Brokers, BrokerStatus{Name: entry.Key, URL: s.addresses[entry.Key], Cause: errorText(err)})
+	}
+	return status
+}
+
+func queueStatus(broker string, q transport.QueueState) QueueStatus {
+	return QueueStatus{Name: q.Name, Broker: broker, Depth: q.Depth, Held: q.Held, First: q.First, Last: q.Last, Oldest: q.Oldest}
+}
+
+func errorText(err error) string {
+	if err == nil {
+		return ""
+	}
+	return err.Error()
+}
+
+// Pools describes the data sources.
+func (s *Server) Pools() []PoolStatus {
+	pools := []PoolStatus{}
+	for _, entry := range s.cfg.DataSources {
+		source := s.resources.DataSources[entry.Key]
+		stats := source.Pool().Stats()
+		pools = append(pools, PoolStatus{
+			Name: entry.Key, URL: database.Redact(entry.Value.URL), MaxSize: stats.MaxSize, Open: stats.Open, Peak: stats.Peak,
+			Active: stats.Active, Idle: stats.Idle, Abandoned: stats.Abandoned, Waiting: stats.Waiting + s.waitingFor(source),
+			Connects: stats.Connects, Timeouts: stats.Timeouts, Cause: errorText(source.Health()),
+		})
+	}
+	return pools
+}
+
+// waitingFor counts the instances that wait their turn to join a pool's own queue.
+func (s *Server) waitingFor(source *database.Source) int {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	waiting := 0
+	for _, app := range s.apps {
+		for _, f := range app.flows {
+			waiting += f.plan.WaitingTheirTurn(source)
+		}
+	}
+	return waiting
+}
+
+// Deployed describes the applications and their flows, sorted by name.
+func (s *Server) Deployed() ([]ApplicationStatus, []FlowStatus) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	apps, flows := []ApplicationStatus{}, []FlowStatus{}
+	for _, name := range slices.Sorted(maps.Keys(s.apps)) {
+		app := s.apps[name]
+		state := "started"
+		switch {
+		case app.failure != nil:
+			state = "failed"
+		case app.stopped:
+			state = "stopped"
+		}
+		apps = append(apps, ApplicationStatus{Name: name, State: state, Cause: errorText(app.failure)})
+		for _, f := range app.flows {
+			flows = append(flows, f.status())
+		}
+	}
+	return apps, flows
+}
+
+func (f *deployedFlow) status() FlowStatus {
+	status := FlowStatus{Name: f.Name, Delivery: f.Workload.Delivery, MaxInstances: f.Workload.Instances()}
+	if f.run != nil {
+		status.Status = f.run.Status()
+	}
+	if !f.started {
+		status.State, status.Cause = workload.Stopped, ""
+	}
+	return status
+}
+
+// Report tells what a change did, a line at a time.
+type Report []Line
+
+// Line is one line of a Report.
+type Line struct {
+	Text    string
+	Warning bool
+}
+
+func (r *Report) addFlows(flows ...*deployedFlow) {
+	for _, f := range flows {
+		switch status := f.status(); status.State {
+		case workload.Paused:
+			*r = append(*r, Line{Text: fmt.Sprintf("%s is paused: %s", f.Name, status.Cause), Warning: true})
+		case workload.Running:
+			*r = append(*r, Line{Text: fmt.Sprintf("%s is running (%s)", f.Name, status.Delivery)})
+		default:
+			*r = append(*r, Line{Text: fmt.Sprintf("%s is %s", f.Name, status.State)})
+		}
+	}
+}
+
+func (r *Report) addNotes(flows ...*deployedFlow) {
+	for _, f := range flows {
+		for _, note := range f.Workload.Notes {
+			*r = append(*r, Line{Text: f.Name + ": " + note, Warning: true})
+		}
+	}
+}

@@ -1,0 +1,169 @@
+// Package workdir keeps a server's state in its working folder:
+//
+//	state/lock              held while a server runs
+//	state/deployments.json  what is deployed and what is stopped
+//	state/archives/         each deployed application, named by its SHA-256
+//	state/brokers/NAME/     the store of an embedded broker
+package workdir
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+
+	"github.com/gofrs/flock"
+
+	"github.com/integrationserver/integrationserver/internal/bar"
+)
+
+const formatVersion = 1
+
+// Folder is a working folder that this process has to itself.
+type Folder struct {
+	root string
+	lock *flock.Flock
+}
+
+// State is what a server remembers between runs.
+type State struct {
+	Format       int                   `json:"format"`
+	Applications map[string]Deployment `json:"applications"`
+}
+
+// Deployment is one deployed application.
+type Deployment struct {
+	// Archive is the digest of its archive.
+	Archive string `json:"archive"`
+	// Configured is the digest of what the Deploy section last gave for it, if anything.
+	Configured string `json:"configured,omitempty"`
+	// Stopped is set on an application stopped as a whole; StoppedFlows names flows stopped one by one.
+	Stopped      bool     `json:"stopped,omitempty"`
+	StoppedFlows []string `json:"stoppedFlows,omitempty"`
+}
+
+// Open locks a working folder. The system releases the lock when the process ends, however it ends.
+func Open(dir string) (*Folder, error) {
+	root := filepath.Join(dir, "state")
+	if err := os.MkdirAll(filepath.Join(root, "archives"), 0o700); err != nil {
+		return nil, err
+	}
+	lock := flock.New(filepath.Join(root, "lock"))
+	switch locked, err := lock.TryLock(); {
+	case err != nil:
+		return nil, fmt.Errorf("locking the working folder: %w", err)
+	case !locked:
+		return nil, fmt.Errorf("another server is already running in the working folder %s", dir)
+	}
+	return &Folder{root: root, lock: lock}, nil
+}
+
+// Close unlocks the folder.
+func (f *Folder) Close() error { return f.lock.Close() }
+
+// BrokerDir is where an embedded broker keeps its queues.
+func (f *Folder) BrokerDir(name string) string { return filepath.Join(f.root, "brokers", name) }
+
+func (f *Folder) statePath() string { return filepath.Join(f.root, "deployments.json") }
+
+func (f *Folder) archivePath(digest string) string {
+	return filepath.Join(f.root, "archives", filepath.Base(digest)+".bar")
+}
+
+// Load returns the saved state, which is empty in a new folder.
+func (f *Folder) Load() (State, error) {
+	var state State
+	data, err := os.ReadFile(f.statePath())
+	if err == nil {
+		err = json.Unmarshal(data, &state)
+	}
+	switch {
+	case state.Format > formatVersion:
+		return state, fmt.Errorf("%s was written by a newer release (format %d; this one knows %d)", f.statePath(), state.Format, formatVersion)
+	case err != nil && !errors.Is(err, fs.ErrNotExist):
+		return state, fmt.Errorf("reading %s: %w", f.statePath(), err)
+	case state.Applications == nil:
+		state.Applications = map[string]Deployment{}
+	}
+	return state, nil
+}
+
+// Save replaces the state in one step, and then deletes the archives that it no longer names.
+func (f *Folder) Save(state State) error {
+	state.Format = formatVersion
+	data, err := json.MarshalIndent(state, "", "  ")
+	if err != nil {
+		return err
+	}
+	if err := WriteFile(f.statePath(), append(data, '\n'), 0o600); err != nil {
+		return err
+	}
+	inUse := map[string]bool{}
+	for _, d := range state.Applications {
+		inUse[filepath.Base(f.archivePath(d.Archive))] = true
+	}
+	entries, _ := os.ReadDir(filepath.Join(f.root, "archives")) // what is missed goes at the next save
+	for _, entry := range entries {
+		if !inUse[entry.Name()] {
+			_ = os.Remove(filepath.Join(f.root, "archives", entry.Name()))
+		}
+	}
+	return nil
+}
+
+// Archive is an application in the form in which it is stored.
+type Archive struct {
+	Digest string
+	data   []byte
+}
+
+// Pack makes an application's archive.
+func Pack(app bar.Application) (Archive, error) {
+	var data bytes.Buffer
+	if err := bar.Write(&data, []bar.Application{app}); err != nil {
+		return Archive{}, err
+	}
+	sum := sha256.Sum256(data.Bytes())
+	return Archive{Digest: hex.EncodeToString(sum[:]), data: data.Bytes()}, nil
+}
+
+// Store keeps an archive, for a state that is about to be saved.
+func (f *Folder) Store(archive Archive) error {
+	return WriteFile(f.archivePath(archive.Digest), archive.data, 0o600)
+}
+
+// Application reads a stored archive.
+func (f *Folder) Application(digest string) (bar.Application, error) {
+	apps, err := bar.Load(f.archivePath(digest))
+	if err != nil {
+		return bar.Application{}, err
+	}
+	return apps[0], nil
+}
+
+// WriteFile replaces a file so that a crash or a power cut leaves the old content or the new.
+func WriteFile(path string, data []byte, mode fs.FileMode) error {
+	temp, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(temp.Name()) //nolint:errcheck // it is gone after a successful rename
+	_, err = temp.Write(data)
+	if err = errors.Join(err, temp.Chmod(mode), temp.Sync(), temp.Close()); err != nil {
+		return err
+	}
+	if err := os.Rename(temp.Name(), path); err != nil || runtime.GOOS == "windows" { // which cannot sync a folder
+		return err
+	}
+	dir, err := os.Open(filepath.Dir(path))
+	if err != nil {
+		return err
+	}
+	return errors.Join(dir.Sync(), dir.Close())
+}
