@@ -57,6 +57,9 @@ func (r *receiver) handBack(ctx context.Context) error {
 	if err := s.binding.guard(ctx, s.link); err != nil {
 		return err
 	}
+	// Asking after the consumer makes it forget our ended pulls. Otherwise it tries
+	// the first message on one of them, and moves that to the back of the line.
+	_, _ = s.link.consumerInfo(ctx, s.binding.streamName(), s.binding.consumer.Name)
 	return s.link.replies.settle(ctx, verbNak, subjects)
 }
 

@@ -110,12 +110,12 @@ func (s *site) broker(t testing.TB, ackWait time.Duration) *Broker {
 	return b
 }
 
-func (s *site) proxied(t testing.TB, ackWait time.Duration) (*Broker, *faultproxy.Proxy) {
+func (s *site) proxied(t testing.TB) (*Broker, *faultproxy.Proxy) {
 	t.Helper()
 	proxy, err := faultproxy.Start(s.Addr)
 	ok(t, err)
 	t.Cleanup(func() { proxy.Close() })
-	b := start(t, Config{URL: "nats://" + proxy.Addr(), CreateQueues: true, AckWait: ackWait})
+	b := start(t, Config{URL: "nats://" + proxy.Addr(), CreateQueues: true, AckWait: never})
 	awaitUp(t, b)
 	return b, proxy
 }

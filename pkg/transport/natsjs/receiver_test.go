@@ -130,7 +130,7 @@ func TestRedeliveryOfAHeldMessageIsSwallowed(t *testing.T) {
 func TestCloseHandsBackAtOnce(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
-	b, proxy := s.proxied(t, never)
+	b, proxy := s.proxied(t)
 	put(t, b, "Q", numbers(1, 500)...)
 	r := read(t, b, transport.Input{Queue: "Q"})
 	proxy.SetDelay(50 * time.Millisecond) // so that messages are on the wire at Close
@@ -187,6 +187,7 @@ func TestFloorNeverPassesAnUnacknowledgedMessage(t *testing.T) {
 
 	second := read(t, b, transport.Input{Queue: "Q", Reader: "second"})
 	again := take(t, second, 3, wide())
+	same(t, texts(again), []string{"3", "9", "10"})
 	same(t, floor(t, second).Position, 2)
 	ack(t, second, again[0], again[2])
 	same(t, floor(t, second).Position, 8)

@@ -155,7 +155,7 @@ func TestAckSparesTheSuccessorOfALostMessage(t *testing.T) {
 func TestSilence(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
-	b, proxy := s.proxied(t, never)
+	b, proxy := s.proxied(t)
 	put(t, b, "Q", "a", "b")
 	put(t, b, "OUT", "first")
 	r := read(t, b, transport.Input{Queue: "Q"})
@@ -179,7 +179,7 @@ func TestSilence(t *testing.T) {
 
 func TestLostConfirmation(t *testing.T) {
 	t.Parallel()
-	b, proxy := newSite(t).proxied(t, never)
+	b, proxy := newSite(t).proxied(t)
 	ok(t, b.Declare(patient(t), transport.Queue{Name: "Q"}))
 	batch := []transport.Outgoing{{Queue: "Q", Data: []byte("once"), ID: "the-id"}}
 	proxy.LoseReply([]byte("the-id"))
@@ -239,7 +239,7 @@ func TestOrderAfterAGap(t *testing.T) {
 
 func TestOrderAfterAFailedAck(t *testing.T) {
 	t.Parallel()
-	b, proxy := newSite(t).proxied(t, never)
+	b, proxy := newSite(t).proxied(t)
 	put(t, b, "Q", "1", "2")
 	r := read(t, b, transport.Input{Queue: "Q", Ordered: true})
 	got := take(t, r, 2, wide())
@@ -256,7 +256,7 @@ func TestOrderUnderCuts(t *testing.T) {
 	t.Parallel()
 	const total = 3000
 	s := newSite(t)
-	b, proxy := s.proxied(t, never)
+	b, proxy := s.proxied(t)
 	direct := s.broker(t, never)
 	put(t, direct, "Q", numbers(1, total)...)
 	r := read(t, b, transport.Input{Queue: "Q", Ordered: true})
@@ -283,4 +283,17 @@ func TestOrderUnderCuts(t *testing.T) {
 		awaitUp(t, b)
 	}
 	same(t, newest, total)
+}
+
+func TestLostPullIsNoticed(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.stream(t, jetstream.StreamConfig{Name: "S", Subjects: []string{"Q"}}, jetstream.ConsumerConfig{Durable: "C", MaxRequestExpires: time.Millisecond})
+	r := read(t, s.broker(t, never), transport.Input{Stream: "S", Consumer: "C"})
+	// With a bystander subscribed, the server does not report that nobody took the pull.
+	_, err := s.conn.SubscribeSync("$JS.API.CONSUMER.MSG.NEXT.>")
+	ok(t, err)
+	ok(t, s.js.DeleteConsumer(patient(t), "S", "C"))
+	_, err = r.Receive(patient(t), wide())
+	fails(t, err, failure.Environment, "consumer not found")
 }
