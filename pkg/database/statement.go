@@ -63,6 +63,17 @@ func (s *Statement) Params() []string { return slices.Clone(s.params) }
 // for one that plainly reads.
 func (s *Statement) Writes() bool { return s.writes }
 
+// OnlyChangesRows reports whether the statement is an INSERT, UPDATE or the
+// like with no RETURNING clause, whose only result is a count.
+func (s *Statement) OnlyChangesRows() bool {
+	for _, f := range s.forms {
+		if f.err == nil && (!f.changesRows || f.returning || strings.EqualFold(f.verb, "WITH")) {
+			return false
+		}
+	}
+	return true
+}
+
 func readStatement(text string, product Product) (tokens, error) {
 	if strings.ContainsRune(text, 0) {
 		return nil, errors.New("the statement holds a NUL byte")

@@ -8,12 +8,13 @@ type traits struct {
 	query         bool // a SELECT or the like, with no clause that writes
 	readsOnly     bool // a query that cannot be a way to call a function
 	changesRows   bool // its count of affected rows means something
+	returning     bool // it has a RETURNING clause
 	definesSchema bool // MySQL commits before it
 }
 
 func traitsOf(ts tokens) traits {
 	verb := ts.at(slices.IndexFunc(ts, func(t token) bool { return !t.is("(") }))
-	t := traits{verb: verb.text}
+	t := traits{verb: verb.text, returning: slices.ContainsFunc(ts, func(t token) bool { return t.is("RETURNING") })}
 	switch {
 	case verb.is("SHOW"):
 		t.query, t.readsOnly = true, true

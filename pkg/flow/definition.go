@@ -67,7 +67,8 @@ func Parse(name string, root *document.Node) (Definition, document.Problems) {
 }
 
 func parseNode(item *document.Node) (NodeDefinition, document.Problems) {
-	properties := item.Without("name", "type", "wires")
+	// "wire" stays with the heading, whose keys give the right suggestion for it.
+	properties := item.Without("name", "type", "wires", "wire")
 	propertyKeys := make([]string, len(properties.Fields))
 	for i, field := range properties.Fields {
 		propertyKeys[i] = field.Key

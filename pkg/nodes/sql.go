@@ -27,7 +27,7 @@ type sql struct {
 	Statement  string           `key:"statement" required:"true" help:"The SQL, with :name for each parameter"`
 	Params     namedExpressions `key:"params" help:"Parameter names, each with its value"`
 	Into       string           `key:"into" help:"The variable that gets the result, or body to replace the body with it"`
-	Result     string           `key:"result" oneOf:"rows,row,optionalRow,count" help:"What the result is: a list of rows (if not set), exactly one row, one row or null, or the number of rows matched"`
+	Result     string           `key:"result" oneOf:"rows,row,optionalRow,count" help:"What the result is: a list of rows, exactly one row, one row or null, or the number of rows matched. If not set, rows where the statement returns any"`
 	MaxRows    int              `key:"maxRows" default:"10000" min:"1" help:"More rows than this fail the message"`
 	Writes     *bool            `key:"writes" help:"Whether the statement changes data. Set it for a SELECT that calls a function which writes"`
 
@@ -57,11 +57,16 @@ func (n *sql) Prepare(s *flow.Setup) {
 	}
 
 	writes := statement.Writes()
-	if n.Result == "" {
+	switch {
+	case statement.OnlyChangesRows() && n.Result != "" && n.Result != "count":
+		s.Problem("result", "the statement returns no rows; add RETURNING, or use result: count")
+	case n.Result == "count" && !writes:
+		s.Problem("result", "count is for statements that change rows; select count(*) instead")
+	case n.Result != "":
+	case statement.OnlyChangesRows(), writes && n.Into == "" && !s.Wired(notFoundTerminal):
 		n.Result = "count"
-		if n.Into != "" || !writes {
-			n.Result = "rows"
-		}
+	default:
+		n.Result = "rows"
 	}
 	if n.Writes != nil {
 		writes = *n.Writes

@@ -1,0 +1,54 @@
+package workload
+
+import (
+	"testing"
+	"time"
+
+	"github.com/integrationserver/integrationserver/pkg/flowinstance"
+)
+
+func TestAutoUnitsSettleOnTheTarget(t *testing.T) {
+	const ms = time.Millisecond
+	settings := Settings{CommitCount: Auto, TargetDuration: 100 * ms}
+	z := newSizer(settings)
+	// One sizer meets all of these in turn, as a flow does when its costs change.
+	for _, c := range []struct {
+		overhead, perMessage time.Duration
+		want                 int
+	}{
+		{ms, time.Microsecond, maxAutoUnit},
+		{ms, 9 * ms, 11},
+		{ms, time.Second, 1},
+		{20 * ms, ms, 80},
+		{400 * ms, ms, 400}, // a distant database must not shrink units to one
+	} {
+		for range 20 {
+			z.observe(settings, z.limit, flowinstance.Timing{Overhead: c.overhead, Elapsed: c.overhead + time.Duration(z.limit)*c.perMessage})
+		}
+		if z.limit != c.want {
+			t.Errorf("%+v: the limit is %d", c, z.limit)
+		}
+	}
+}
+
+func TestSmallUnitsDoNotRaiseTheLimit(t *testing.T) {
+	settings := Settings{CommitCount: Auto, TargetDuration: time.Second}
+	z := newSizer(settings)
+	for range 20 {
+		z.observe(settings, 1, flowinstance.Timing{Elapsed: time.Microsecond})
+	}
+	if z.limit != 2 {
+		t.Errorf("the limit is %d", z.limit)
+	}
+}
+
+func TestADeadlockHalvesTheNextUnitOnly(t *testing.T) {
+	settings := Settings{CommitCount: 500}
+	z := newSizer(settings)
+	if z.halve(500); z.limit != 250 {
+		t.Errorf("after a deadlock the limit is %d", z.limit)
+	}
+	if z.observe(settings, 250, flowinstance.Timing{}); z.limit != 500 {
+		t.Errorf("after a success the limit is %d", z.limit)
+	}
+}
