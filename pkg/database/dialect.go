@@ -83,6 +83,9 @@ type backend struct {
 	pooler                bool          // only a transaction keeps to one server session
 	noReturning           bool
 
+	reloadRights string // a statement, where a session does not see all grants without one
+	denials      uint64 // the source's count when it last ran
+
 	plans map[*Insert]*insertPlan
 	args  []any // reused by each statement
 }

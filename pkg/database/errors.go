@@ -41,6 +41,7 @@ const (
 	tagDuplicate
 	tagMissingTable
 	tagLogin
+	tagDenied   // a right is missing: see Session.reloadRights
 	tagDoubtful // the code does not settle the kind: see judging.review
 )
 
@@ -82,6 +83,9 @@ func (s *Session) failed(ctx, bounded context.Context, r request, err error) err
 	v, err := s.judge(ctx, bounded, err)
 	if v.fate == keep {
 		v = s.aftermath(ctx, r, v, err)
+	}
+	if v.tag == tagDenied {
+		s.source.denials.Add(1)
 	}
 	err = s.source.mark(v.kind, taggedError{err, v.tag})
 	switch v.fate {

@@ -118,9 +118,10 @@ func (m *mysql) greet(ctx context.Context, c *pool.Conn) (*backend, error) {
 	}
 
 	session := mysqlSession{server: variables["hostname"] + ":" + variables["port"]}
-	const self = "SELECT ID, " + mysqlClient + ", UNIX_TIMESTAMP() FROM information_schema.PROCESSLIST WHERE ID = CONNECTION_ID()"
+	const self = "SELECT ID, " + mysqlClient + ", UNIX_TIMESTAMP(), COALESCE(DATABASE(), '') FROM information_schema.PROCESSLIST WHERE ID = CONNECTION_ID()"
 	var now, uptime int64
-	if err := c.QueryRowxContext(ctx, self).Scan(&session.id, &session.client, &now); err != nil {
+	var schema string
+	if err := c.QueryRowxContext(ctx, self).Scan(&session.id, &session.client, &now, &schema); err != nil {
 		return nil, err
 	}
 	if err := c.QueryRowxContext(ctx, "SHOW GLOBAL STATUS LIKE 'Uptime'").Scan(new(string), &uptime); err != nil {
@@ -135,14 +136,18 @@ func (m *mysql) greet(ctx context.Context, c *pool.Conn) (*backend, error) {
 	if m.driver.MaxAllowedPacket > 0 {
 		packet = min(packet, m.driver.MaxAllowedPacket)
 	}
-	return &backend{
+	b := &backend{
 		identity:    session,
 		beginRead:   "START TRANSACTION",
 		beginWrite:  "START TRANSACTION",
 		deadline:    statementTimeout + networkGrace,
 		maxBytes:    packet - valueOverhead,
 		noReturning: !strings.Contains(variables["version"], "MariaDB"),
-	}, nil
+	}
+	if schema != "" {
+		b.reloadRights = "USE `" + strings.ReplaceAll(schema, "`", "``") + "`"
+	}
+	return b, nil
 }
 
 func mysqlVariables(ctx context.Context, c *pool.Conn) (map[string]string, error) {

@@ -55,6 +55,8 @@ func (*mysql) classify(err error) (verdict, bool) {
 		return verdict{kind: failure.Environment, fate: replace}, true
 	case 1146:
 		return verdict{kind: failure.Environment, tag: tagMissingTable}, true
+	case 1044, 1142, 1143, 1370:
+		return verdict{kind: failure.Environment, tag: tagDenied}, true
 	case 1045:
 		return verdict{kind: failure.Environment, tag: tagLogin}, true
 	}

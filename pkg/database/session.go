@@ -149,7 +149,25 @@ func (s *Session) check(ctx context.Context) error {
 	if s.state == txFailed {
 		return s.spoiled()
 	}
-	return s.checkAlive(ctx)
+	if err := s.checkAlive(ctx); err != nil {
+		return err
+	}
+	return s.reloadRights(ctx)
+}
+
+// reloadRights lets a session see grants made since the source was last denied
+// something. MySQL reads the rights on a database only when a session enters it,
+// so a flow would otherwise stay paused for as long as its connections last.
+func (s *Session) reloadRights(ctx context.Context) error {
+	denials := s.source.denials.Load()
+	if denials == s.backend.denials || s.backend.reloadRights == "" || s.InTransaction() {
+		return nil
+	}
+	if err := s.command(ctx, s.backend.reloadRights); err != nil {
+		return err
+	}
+	s.backend.denials = denials
+	return nil
 }
 
 // checkAlive is check for a call that can mend a failed transaction.

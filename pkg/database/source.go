@@ -72,6 +72,8 @@ type Source struct {
 
 	writer turnstile // nil where the database takes many writers at once
 
+	denials atomic.Uint64 // counts the statements refused for want of a right
+
 	script    []scriptStatement
 	setupTurn turnstile
 	setupDone atomic.Bool
