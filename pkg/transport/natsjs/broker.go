@@ -75,6 +75,9 @@ func Open(cfg Config) (*Broker, error) {
 		b.stop()
 		return nil, err
 	}
+	if err := b.reclaimAll(b.ctx); err != nil {
+		b.cfg.Logger.Warn().Err(err).Msg("messages that were unfinished at the last stop must wait out ackWait")
+	}
 	return b, nil
 }
 

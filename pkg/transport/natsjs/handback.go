@@ -1,6 +1,10 @@
 package natsjs
 
-import "context"
+import (
+	"context"
+
+	"github.com/nats-io/nats.go/jetstream"
+)
 
 // Close stops reading, and hands back every message not acknowledged. If the
 // broker cannot be told, they come again when their deadline passes.
@@ -73,4 +77,38 @@ func (r *receiver) finish() {
 	if r.session != nil {
 		r.session.end(receiverClosed())
 	}
+}
+
+// reclaimAll hands back what was held when an embedded broker last ended. Its
+// readers ended with it, and a broker forgets over a restart what they handed
+// back. Only our consumers on our work queues are reset: there nothing that was
+// acknowledged can return.
+func (b *Broker) reclaimAll(ctx context.Context) error {
+	l, err := b.link()
+	if err != nil {
+		return err
+	}
+	streams, err := list[jetstream.StreamInfo](ctx, l, "STREAM.LIST")
+	if err != nil {
+		return err
+	}
+	for _, stream := range streams {
+		q := &queue{stream.Config.Metadata[queueKey], stream}
+		if !q.ours() || !q.isWorkQueue() || stream.State.Msgs == 0 || stream.State.Consumers == 0 {
+			continue
+		}
+		consumers, err := q.consumers(ctx, l)
+		if err != nil {
+			return err
+		}
+		for _, consumer := range consumers {
+			if consumer.Config.Metadata[queueKey] != q.name {
+				continue
+			}
+			if _, err := newBinding(q, consumer, true).rewind(ctx, l); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }

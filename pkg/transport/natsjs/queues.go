@@ -15,13 +15,18 @@ import (
 	"github.com/integrationserver/integrationserver/pkg/transport"
 )
 
-// backoutMemory is how long a backout queue remembers message ids.
-const backoutMemory = 24 * time.Hour
+const (
+	// backoutMemory is how long a backout queue remembers message ids.
+	backoutMemory = 24 * time.Hour
+	// deletionTime is left to a broker to finish deleting a stream. It reports the
+	// stream gone before it removes the files, and would remove a new namesake's instead.
+	deletionTime = 500 * time.Millisecond
+)
 
 // catalogue remembers the queues in use, so that sending needs no look-up.
 type catalogue struct {
 	mu      sync.RWMutex
-	known   map[string]*queue
+	known   map[string]*queue // nil for one that must be looked up again
 	backout map[string]bool
 }
 
@@ -49,7 +54,17 @@ func (c *catalogue) put(q *queue) {
 func (c *catalogue) forget(name string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	delete(c.known, name)
+	if c.known[name] != nil {
+		c.known[name] = nil
+	}
+}
+
+// existed reports whether the queue was ever found.
+func (c *catalogue) existed(name string) bool {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	_, ok := c.known[name]
+	return ok
 }
 
 // markBackout lasts, so that a backout queue that is deleted comes back as one.
@@ -126,6 +141,11 @@ func (l *link) streamBySubject(ctx context.Context, subject string) (*jetstream.
 }
 
 func (b *Broker) createQueue(ctx context.Context, l *link, name string) (*queue, error) {
+	if b.queues.existed(name) {
+		if err := pause(ctx, deletionTime); err != nil {
+			return nil, err
+		}
+	}
 	cfg := streamConfig(name)
 	info, err := request[jetstream.StreamInfo](ctx, l, "STREAM.CREATE."+cfg.Name, cfg)
 	if hasCode(err, jetstream.JSErrCodeStreamNameInUse, codeSubjectsOverlap) {
