@@ -105,7 +105,7 @@ func TestWriteRefusesWhatReadWould(t *testing.T) {
 func TestReadArchivesOfOtherMakers(t *testing.T) {
 	for want, entries := range map[string][]entry{
 		"App[META-INF/broker.xml shop/O.msgflow]": {
-			{name: `META-INF\manifest.mf`}, {name: "__MACOSX/._App.appzip"},
+			{name: `META-INF\manifest.mf`}, {name: "__MACOSX/._App.appzip"}, {name: "META-INF/user.log"}, {name: "META-INF/broker.xml", content: "<Broker/>"},
 			appzip(t, "App", entry{name: `shop\`}, entry{name: `shop\O.msgflow`}, entry{name: `META-INF\broker.xml`}),
 		},
 		"orders[a.flow.yaml sql/s.sql]":      {{name: "orders/"}, {name: "orders/a.flow.yaml"}, {name: "orders/sql/s.sql"}, {name: "orders/.git/HEAD"}, {name: ".DS_Store"}},
@@ -138,6 +138,11 @@ func TestReadRefuses(t *testing.T) {
 		{zipOf(t, entry{name: "A.appzip", content: "text"}), "x.bar!A.appzip: this is not a zip"},
 		{zipOf(t), "it is empty"},
 		{zipOf(t, entry{name: "L.shlibzip"}), "it holds L.shlibzip (a library)"},
+		{zipOf(t, appzip(t, "A"), entry{name: "L.shlibzip"}, entry{name: "P/X.policyxml"}), "L.shlibzip (a library), P/X.policyxml (a policy)"},
+		{zipOf(t, appzip(t, "A"), entry{name: "old.msgflow"}), "old.msgflow (a flow outside any application)"},
+		{zipOf(t, appzip(t, "A"), entry{name: "b/c.flow.yaml"}), "b/c.flow.yaml (a flow outside any application)"},
+		{zipOf(t, appzip(t, "A"), entry{name: "META-INF/broker.xml", content: `<Broker><ConfigurableProperty uri="f#n.p" override="v"/></Broker>`}), "META-INF/broker.xml"},
+		{zipOf(t, entry{name: "a/f.flow.yaml"}, entry{name: "P/X.policyxml"}), "P/X.policyxml (a policy)"},
 		{zipOf(t, entry{name: "META-INF/format-version", content: "2\n"}), "format version 2"},
 		{zipOf(t, entry{name: "META-INF/format-version", content: "x"}), "version number"},
 		{zipOf(t, appzip(t, "../A")), "escape"},

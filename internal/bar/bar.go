@@ -26,6 +26,10 @@ const (
 	descriptorFile    = "application.descriptor"
 	overridesFile     = "META-INF/broker.xml"
 
+	// A folder with a configFile is a server's, and its stateFolder is no part of any application.
+	configFile  = "server.conf.yaml"
+	stateFolder = "state"
+
 	// versionFile stands beside the applications. ACE's archives have none.
 	versionFile   = "META-INF/format-version"
 	formatVersion = 1
@@ -126,6 +130,18 @@ func owner(folders []string, file string) (index int, within string, ok bool) {
 	folder, within, nested := strings.Cut(file, "/")
 	index, found := slices.BinarySearch(folders, folder)
 	return index, within, found && nested
+}
+
+// refuseUnowned names the libraries and policies that lie beside the applications' folders.
+func refuseUnowned(folders, files []string) error {
+	strays := slices.DeleteFunc(slices.Clone(files), func(file string) bool {
+		_, _, owned := owner(folders, file)
+		return owned || !hasSuffix(strings.ToLower(file), ".shlibzip", ".libzip", ".policyxml", ".cmf", applicationSuffix)
+	})
+	if len(strays) > 0 {
+		return fmt.Errorf("only applications can be deployed, and beside them %s", summarise(strays))
+	}
+	return nil
 }
 
 func hasSuffix(name string, suffixes ...string) bool {

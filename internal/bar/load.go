@@ -8,6 +8,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 )
 
 // Load reads an archive, an application's folder, or a folder of such folders.
@@ -47,6 +48,8 @@ type folder struct {
 	files   []string
 	sizes   map[string]int64
 	visited int
+	// isServers is set on a working folder.
+	isServers bool
 }
 
 func loadFolder(dir string) ([]Application, error) {
@@ -61,10 +64,15 @@ func loadFolder(dir string) ([]Application, error) {
 	defer func() { _ = root.Close() }() // it was only read
 
 	f := &folder{root: root, sizes: map[string]int64{}}
+	_, err = root.Lstat(configFile)
+	f.isServers = err == nil
 	if err := f.list("."); err != nil {
 		return nil, err
 	}
 	folders := applicationFolders(f.files)
+	if err := errors.Join(f.dropServerFiles(folders), refuseUnowned(folders, f.files)); err != nil {
+		return nil, fmt.Errorf("%s: %w", dir, err)
+	}
 	apps := make([]Application, len(folders))
 	for i, name := range folders {
 		apps[i] = Application{Name: filepath.Base(filepath.Join(absolute, name)), Origin: f.shown(name), Files: map[string][]byte{}}
@@ -96,7 +104,7 @@ func (f *folder) list(dir string) error {
 	}
 	for _, entry := range entries {
 		file := path.Join(dir, entry.Name())
-		if isHidden(entry.Name()) || (!entry.IsDir() && isLeftover(entry.Name())) {
+		if isHidden(entry.Name()) || (!entry.IsDir() && isLeftover(entry.Name())) || (f.isServers && file == stateFolder) {
 			continue
 		}
 		if f.visited++; f.visited > MaxEntries {
@@ -116,6 +124,19 @@ func (f *folder) list(dir string) error {
 			f.files = append(f.files, file)
 			f.sizes[file] = info.Size()
 		}
+	}
+	return nil
+}
+
+// dropServerFiles keeps passwords, keys and databases out of an application that
+// shares its folder with a server: only its flows and overrides are read.
+func (f *folder) dropServerFiles(folders []string) error {
+	if !f.isServers || folders[0] != "." {
+		return nil
+	}
+	f.files = slices.DeleteFunc(f.files, func(file string) bool { return !marksApplication(file) && file != overridesFile })
+	if !slices.ContainsFunc(f.files, func(file string) bool { return path.Dir(file) == "." }) {
+		return errors.New("this is a server's working folder: name the folder of an application")
 	}
 	return nil
 }

@@ -81,3 +81,15 @@ func TestLoadFollowsLinksOnlyInsideTheFolder(t *testing.T) {
 	expectRefusal(t, "out", "symbolic link")
 	expectRefusal(t, "loop", "symbolic link")
 }
+
+func TestLoadLeavesAServersOwnFilesOut(t *testing.T) {
+	enterTree(t, "both/server.conf.yaml", "both/key.pem", "both/orders.db", "both/state/lock", "both/a.flow.yaml",
+		"server/server.conf.yaml", "server/bars/orders/a.flow.yaml")
+	expectLoad(t, "both", "both[a.flow.yaml]")
+	expectRefusal(t, "server", "working folder")
+}
+
+func TestLoadRefusesAPolicyBesideTheApplications(t *testing.T) {
+	enterTree(t, "bars/orders/a.flow.yaml", "bars/policies/Slow.policyxml")
+	expectRefusal(t, "bars", "policies/Slow.policyxml (a policy)")
+}

@@ -21,7 +21,7 @@ var (
 	driveLetter   = regexp.MustCompile(`^[A-Za-z]:`)
 )
 
-// CheckName reports why name cannot be an application's name. A good name is
+// CheckName reports why name cannot be an application's name, or a flow's. A good name is
 // safe as a file name on Linux, macOS and Windows, as a command's argument, and
 // in "APP/FLOW#node.property".
 func CheckName(name string) error {
@@ -30,18 +30,18 @@ func CheckName(name string) error {
 	})
 	switch {
 	case name == "":
-		return errors.New("an application's name must not be empty")
+		return errors.New("the name must not be empty")
 	case len(name) > maxNameLength:
-		return fmt.Errorf("the application name %.20q... is longer than the limit of %d bytes", name, maxNameLength)
+		return fmt.Errorf("the name %.20q... is longer than the limit of %d bytes", name, maxNameLength)
 	case bad >= 0:
 		r, _ := utf8.DecodeRuneInString(name[bad:])
-		return fmt.Errorf("the application name %q must not contain %q", name, r)
+		return fmt.Errorf("the name %q must not contain %q", name, r)
 	case strings.ContainsAny(name[:1], ". -"):
-		return fmt.Errorf("the application name %q must not start with a dot, a space or a hyphen", name)
+		return fmt.Errorf("the name %q must not start with a dot, a space or a hyphen", name)
 	case hasSuffix(name, ".", " "):
-		return fmt.Errorf("the application name %q must not end with a dot or a space", name)
+		return fmt.Errorf("the name %q must not end with a dot or a space", name)
 	case windowsDevice.MatchString(name):
-		return fmt.Errorf("the application name %q is reserved on Windows", name)
+		return fmt.Errorf("the name %q is reserved on Windows", name)
 	}
 	return nil
 }

@@ -62,6 +62,16 @@ func isApplicationZip(file string) bool {
 	return strings.EqualFold(path.Ext(file), applicationSuffix)
 }
 
+// belongsBesideApplications reports whether a file is an application, or means
+// nothing to a deployment: what ACE's tools and file managers leave behind.
+func belongsBesideApplications(file string) bool {
+	switch strings.ToLower(strings.TrimPrefix(file, "META-INF/")) {
+	case "format-version", "manifest.mf", "service.log", "user.log", "bar-refresh.links":
+		return true
+	}
+	return isApplicationZip(file) || slices.ContainsFunc(strings.Split(file, "/"), isHidden)
+}
+
 func stem(file string) string {
 	return strings.TrimSuffix(path.Base(file), path.Ext(file))
 }
@@ -83,9 +93,30 @@ func checkVersion(a *archive) error {
 	return nil
 }
 
+// refuseStrays names what lies beside the applications and would not be deployed.
+func refuseStrays(outer *archive) error {
+	strays := slices.DeleteFunc(slices.Clone(outer.paths), belongsBesideApplications)
+	if slices.Equal(strays, []string{overridesFile}) { // ACE's tools can leave one that sets nothing
+		data, err := outer.unpack(overridesFile)
+		if err != nil {
+			return err
+		}
+		if set, problems := (Application{Files: map[string][]byte{overridesFile: data}}).Overrides(); len(set)+len(problems) == 0 {
+			return nil
+		}
+	}
+	if len(strays) > 0 {
+		return fmt.Errorf("%s: only applications can be deployed, and beside them %s", outer.origin, summarise(strays))
+	}
+	return nil
+}
+
 // readApplicationZips opens them all before it unpacks any, so that an archive
 // past a limit is refused quickly.
 func readApplicationZips(outer *archive, contents *budget) ([]Application, error) {
+	if err := refuseStrays(outer); err != nil {
+		return nil, err
+	}
 	var apps []Application
 	var zips []*archive
 	for _, file := range outer.paths {
@@ -126,6 +157,9 @@ func readPlainZip(a *archive) ([]Application, error) {
 		files[i] = files[i][len(top):]
 	}
 	folders := applicationFolders(files)
+	if err := refuseUnowned(folders, files); err != nil {
+		return nil, fmt.Errorf("%s: %w", a.origin, err)
+	}
 	apps := make([]Application, len(folders))
 	for i, folder := range folders {
 		dir := path.Join(top, folder)
@@ -156,7 +190,7 @@ func sharedFolder(files []string) string {
 	return shared
 }
 
-// summarise says what an archive holds in place of an application.
+// summarise says what an archive holds that is no application.
 func summarise(files []string) string {
 	const most = 5
 	if len(files) == 0 {
@@ -173,6 +207,10 @@ func summarise(files []string) string {
 			file += " (a compiled flow outside any application)"
 		case ".bar", ".zip":
 			file += " (another archive: unpack this one first)"
+		default:
+			if marksApplication(file) && !isDescriptor(path.Base(file)) {
+				file += " (a flow outside any application)"
+			}
 		}
 		shown = append(shown, file)
 	}

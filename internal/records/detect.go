@@ -18,7 +18,7 @@ func open(p *preview, o Options) (source, error) {
 	switch {
 	case auto && isFenced(p, o.MaxSize):
 		return nil, errorAt(0, "the file begins with a Markdown fence (```): delete the fence lines, or use --format lines")
-	case csvExpected && firstByte(p) == '{':
+	case (csvExpected || auto && o.Delimiter != 0) && firstByte(p) == '{':
 		return nil, errorAt(0, "this looks like JSON, not CSV: use --format jsonl or --format json")
 	case o.Format == "csv", o.Delimiter != 0, csvExpected:
 		return openCSV(p, o, findTable(p, o))

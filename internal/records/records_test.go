@@ -239,3 +239,9 @@ func FuzzReader(f *testing.F) {
 		}
 	})
 }
+
+func TestADelimiterDoesNotMakeCSVOfJSON(t *testing.T) {
+	if _, err := readAll(strings.NewReader("{\"a\":1}\n{\"a\":2}\n"), records.Options{Delimiter: ';'}); err == nil || !strings.Contains(err.Error(), "looks like JSON") {
+		t.Errorf("got %v", err)
+	}
+}
