@@ -8,7 +8,6 @@ import (
 	"net/http"
 
 	"github.com/integrationserver/integrationserver/internal/bar"
-	"github.com/integrationserver/integrationserver/internal/server"
 )
 
 func (h *Handler) deploy(r *http.Request) (any, error) {
@@ -66,8 +65,8 @@ func target(r *http.Request) string {
 }
 
 func (h *Handler) undeploy(r *http.Request) (any, error) {
-	err := h.server.Undeploy(r.Context(), target(r))
-	return reportLog(r, server.Report{{Text: target(r) + " is undeployed"}}), err
+	report, err := h.server.Undeploy(r.Context(), target(r))
+	return reportLog(r, report), err
 }
 
 func (h *Handler) start(r *http.Request) (any, error) {

@@ -39,7 +39,9 @@ func NewClient(address string) (*Client, error) {
 	if err != nil || base.Host == "" || base.Scheme != "http" && base.Scheme != "https" {
 		return nil, errors.New("the server's address must be a URL such as " + DefaultURL)
 	}
-	return &Client{base: base, http: &http.Client{Transport: &http.Transport{}}}, nil
+	// The API never redirects, and following one would turn an order into a GET.
+	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	return &Client{base: base, http: &http.Client{Transport: &http.Transport{}, CheckRedirect: stay}}, nil
 }
 
 // Close drops the client's connections.

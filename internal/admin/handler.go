@@ -58,9 +58,36 @@ func NewHandler(s *server.Server) *Handler {
 	} {
 		mux.Handle(pattern, e)
 	}
-	h.routes = http.NewCrossOriginProtection().Handler(mux)
+	protection := http.NewCrossOriginProtection()
+	protection.SetDenyHandler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		reply(w, http.StatusForbidden, errorLog(r, errors.New("the admin API takes no orders from the pages of other sites")))
+	}))
+	h.routes = protection.Handler(withLoggedRefusals(mux))
 	return h
 }
+
+// withLoggedRefusals gives the mux's own refusals, 404 and 405, the shape of all others.
+func withLoggedRefusals(mux *http.ServeMux) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		refuse, pattern := mux.Handler(r)
+		if pattern != "" {
+			mux.ServeHTTP(w, r)
+			return
+		}
+		verdict := statusOnly{ResponseWriter: w}
+		refuse.ServeHTTP(&verdict, r)
+		reply(w, verdict.status, errorLog(r, fmt.Errorf("the admin API has no route %s %s", r.Method, r.URL.Path)))
+	})
+}
+
+// statusOnly lets a handler set headers, notes its status, and drops its body.
+type statusOnly struct {
+	http.ResponseWriter
+	status int
+}
+
+func (s *statusOnly) WriteHeader(status int)      { s.status = status }
+func (s *statusOnly) Write(p []byte) (int, error) { return len(p), nil }
 
 // SetReady opens the API once the flows have started, and closes it when they are to stop.
 func (h *Handler) SetReady(ready bool) { h.ready.Store(ready) }

@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"os/signal"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -38,23 +39,25 @@ type Program struct {
 
 // Main runs a command line and returns its exit status.
 func (p Program) Main(args []string) int {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
-
 	root := p.Command()
 	root.SetArgs(args)
 	// Cobra checks flags and arguments before this hook, so an error without it is one of usage.
 	usageWasRight := false
-	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+	root.PersistentPreRunE = func(cmd *cobra.Command, args []string) error {
 		err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
+		if slices.Contains(args, "") && !cmd.Hidden { // a shell that asks for completions sends one
+			err = errors.New("an argument is empty; is a variable not set?")
+		}
 		usageWasRight = err == nil
 		return err
 	}
-	cmd, err := root.ExecuteContextC(ctx)
+	cmd, err := root.ExecuteC()
 	if err == nil {
 		return exitDone
 	}
-	report(cmd.ErrOrStderr(), err)
+	if !errors.Is(err, errLogged) {
+		report(cmd.ErrOrStderr(), err)
+	}
 	if _, wrong := errors.AsType[usageError](err); wrong || !usageWasRight {
 		fmt.Fprintf(cmd.ErrOrStderr(), "Usage: %s\nRun %q for more.\n", cmd.UseLine(), cmd.CommandPath()+" --help")
 		return exitUsage
@@ -87,13 +90,36 @@ func (p Program) Command() *cobra.Command {
 		}
 	}
 	root.AddCommand(versionCommand())
+	root.InitDefaultCompletionCmd()
+	if completion, _, err := root.Find([]string{"completion"}); err == nil {
+		// Cobra would print its help and succeed, and a shell would run that help as a script.
+		completion.RunE = func(*cobra.Command, []string) error { return usagef("name a shell: bash, fish, powershell or zsh") }
+	}
 	return root
 }
+
+// interruptible returns a context that ends at Ctrl-C or SIGTERM. A second signal ends the process.
+func interruptible(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop)
+	return ctx, stop
+}
+
+// errLogged is a failure that the server's log has already told of.
+var errLogged = errors.New("see the log")
 
 // usageError is a mistake on the command line that Cobra cannot see.
 type usageError struct{ error }
 
 func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// problemsOf makes problems of any error, or none of nil.
+func problemsOf(err error) document.Problems {
+	if problems, ok := errors.AsType[document.Problems](err); ok || err == nil {
+		return problems
+	}
+	return document.Problems{{Message: err.Error()}}
+}
 
 // report prints problems as compilers do, so that editors can jump to them.
 func report(w io.Writer, err error) {

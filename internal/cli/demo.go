@@ -28,6 +28,8 @@ func (p Program) demoCommand() *cobra.Command {
 		Long: "Send orders through the embedded broker and the orders sample into SQLite, and balance the books.\n" +
 			"It works in a temporary folder and opens no port.",
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			ctx, stop := interruptible(cmd.Context())
+			defer stop()
 			dir, err := os.MkdirTemp("", "integrationserver-demo-")
 			if err != nil {
 				return err
@@ -46,10 +48,10 @@ func (p Program) demoCommand() *cobra.Command {
 				return err
 			}
 			defer s.Close(context.Background())
-			if err := s.Resume(cmd.Context()); err != nil {
+			if err := s.Resume(ctx); err != nil {
 				return err
 			}
-			return demo{s, cmd.OutOrStdout()}.run(cmd.Context())
+			return demo{s, cmd.OutOrStdout()}.run(ctx)
 		},
 	}
 }

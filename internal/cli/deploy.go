@@ -2,11 +2,16 @@ package cli
 
 import (
 	"bytes"
+	"context"
+	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/integrationserver/integrationserver/internal/admin"
 	"github.com/integrationserver/integrationserver/internal/bar"
+	"github.com/integrationserver/integrationserver/pkg/document"
 )
 
 func deployCommand() *cobra.Command {
@@ -24,43 +29,50 @@ func deployCommand() *cobra.Command {
 		if err := bar.Write(&archive, apps); err != nil {
 			return err
 		}
-		return r.printLog(r.Deploy(r.context(), archive.Bytes()))
+		log, err := r.Deploy(r.context(), archive.Bytes())
+		if _, refused := errors.AsType[*admin.RefusalError](err); refused {
+			return fmt.Errorf("nothing was deployed:\n%w", err) // each problem starts a line, for editors
+		}
+		return r.printLog(log, err)
 	})
 	return cmd
 }
 
 func loadAll(paths []string) ([]bar.Application, error) {
 	var all []bar.Application
+	var problems document.Problems
 	for _, path := range paths {
 		apps, err := bar.Load(path)
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, apps...)
+		all, problems = append(all, apps...), append(problems, problemsOf(err)...)
 	}
-	return all, nil
+	return all, problems.Err()
 }
 
-// targetArgument is APP or APP/FLOW. A shell's completion of a folder leaves a slash behind.
-func targetArgument(args []string) string { return strings.TrimSuffix(args[0], "/") }
+// actOnTarget makes a command of an action on APP or APP/FLOW.
+func actOnTarget(cmd *cobra.Command, act func(*admin.Client, context.Context, string) (admin.ResponseLog, error)) *remote {
+	cmd.Args = cobra.ExactArgs(1)
+	return talkToServer(cmd, func(r *remote, args []string) error {
+		target := strings.TrimSuffix(args[0], "/") // a shell's completion of a folder leaves it behind
+		for _, name := range strings.SplitN(target, "/", 2) {
+			if err := bar.CheckName(name); err != nil {
+				return usageError{err}
+			}
+		}
+		return r.printLog(act(r.Client, r.context(), target))
+	})
+}
 
 func undeployCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "undeploy APP", Short: "Stop and remove an application; its queues stay", Args: cobra.ExactArgs(1)}
-	return talkToServer(cmd, func(r *remote, args []string) error {
-		return r.printLog(r.Undeploy(r.context(), targetArgument(args)))
-	}).completeFirst(applicationNames)
+	cmd := &cobra.Command{Use: "undeploy APP", Short: "Stop and remove an application; its queues stay"}
+	return actOnTarget(cmd, (*admin.Client).Undeploy).completeFirst(applicationNames)
 }
 
 func startCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "start APP|APP/FLOW", Short: "Start a flow, or all flows of an application", Args: cobra.ExactArgs(1)}
-	return talkToServer(cmd, func(r *remote, args []string) error {
-		return r.printLog(r.Start(r.context(), targetArgument(args)))
-	}).completeFirst(targetNames)
+	cmd := &cobra.Command{Use: "start APP|APP/FLOW", Short: "Start a flow, or all flows of an application"}
+	return actOnTarget(cmd, (*admin.Client).Start).completeFirst(targetNames)
 }
 
 func stopCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "stop APP|APP/FLOW", Short: "Drain and stop a flow, or all flows of an application", Args: cobra.ExactArgs(1)}
-	return talkToServer(cmd, func(r *remote, args []string) error {
-		return r.printLog(r.Stop(r.context(), targetArgument(args)))
-	}).completeFirst(targetNames)
+	cmd := &cobra.Command{Use: "stop APP|APP/FLOW", Short: "Drain and stop a flow, or all flows of an application"}
+	return actOnTarget(cmd, (*admin.Client).Stop).completeFirst(targetNames)
 }

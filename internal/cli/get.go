@@ -47,9 +47,13 @@ func getCommand() *cobra.Command {
 	}
 	flags.addTo(cmd)
 	return talkToServer(cmd, func(r *remote, args []string) error {
+		queue, err := r.queue(flags.broker, args[0])
+		if err != nil {
+			return err
+		}
 		signal.Ignore(syscall.SIGPIPE) // a closed pipe is then an error, and the messages are handed back
 		for left := flags.limit(); left > 0; {
-			taken, err := r.Queue(flags.broker, args[0]).Take(r.context(), left, func(messages []server.Message) error {
+			taken, err := queue.Take(r.context(), left, func(messages []server.Message) error {
 				return flags.print(r, messages)
 			})
 			if err != nil || taken == 0 {
@@ -75,7 +79,10 @@ func browseCommand() *cobra.Command {
 	flags.addTo(cmd)
 	cmd.Flags().Uint64Var(&after, "after", 0, "start after this `position`")
 	return talkToServer(cmd, func(r *remote, args []string) error {
-		queue := r.Queue(flags.broker, args[0])
+		queue, err := r.queue(flags.broker, args[0])
+		if err != nil {
+			return err
+		}
 		state, err := queue.Inspect(r.context())
 		// What arrives meanwhile is not chased, so that browsing a busy queue ends.
 		for left := flags.limit(); err == nil && left > 0 && after < state.Last; {

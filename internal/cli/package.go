@@ -17,6 +17,9 @@ func (p Program) packageCommand() *cobra.Command {
 		Use: "package DIR... -o FILE.bar", Short: "Build an archive", Args: cobra.MinimumNArgs(1),
 		Long: "Check application folders and build an archive of them. The same files always give the same bytes.",
 		RunE: func(cmd *cobra.Command, paths []string) error {
+			if output == "" {
+				return usagef("--output is empty")
+			}
 			apps, err := loadAll(paths)
 			if err != nil {
 				return err
@@ -41,7 +44,7 @@ func (p Program) writeArchive(cmd *cobra.Command, path string, apps []bar.Applic
 		return err
 	}
 	if err := workdir.WriteFile(path, archive.Bytes(), 0o644); err != nil {
-		return fmt.Errorf("writing %s: %w", path, err)
+		return err
 	}
 	fmt.Fprintf(cmd.OutOrStdout(), "wrote %s: %s, %s\n", path, plural(len(apps), "application"), plural(len(result.Flows), "flow"))
 	return nil

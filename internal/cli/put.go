@@ -11,8 +11,10 @@ import (
 	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
 
+	"github.com/integrationserver/integrationserver/internal/admin"
 	"github.com/integrationserver/integrationserver/internal/records"
 	"github.com/integrationserver/integrationserver/internal/server"
+	"github.com/integrationserver/integrationserver/pkg/document"
 	"github.com/integrationserver/integrationserver/pkg/message"
 )
 
@@ -72,7 +74,12 @@ func (f *putFlags) parse() (options records.Options, headers message.Headers, er
 	case f.delimiter != "":
 		return options, nil, usagef("--delimiter must be one character, or tab")
 	}
-	if f.timeout != 0 && !f.wait {
+	switch {
+	case options.Delimiter != 0 && options.Format != "auto" && options.Format != "csv":
+		return options, nil, usagef("--delimiter is for CSV only")
+	case f.timeout < 0:
+		return options, nil, usagef("--timeout must not be negative")
+	case f.timeout != 0 && !f.wait:
 		return options, nil, usagef("--timeout needs --wait")
 	}
 	headers = message.Headers{}
@@ -91,6 +98,10 @@ func (f *putFlags) run(r *remote, args []string) error {
 	if err != nil {
 		return err
 	}
+	queue, err := r.queue(f.broker, args[0])
+	if err != nil {
+		return err
+	}
 	input := r.cmd.InOrStdin()
 	options.Name = "standard input"
 	if len(args) == 2 && args[1] != "-" {
@@ -105,21 +116,20 @@ func (f *putFlags) run(r *remote, args []string) error {
 	if err != nil {
 		return err
 	}
+	if err := checkDestination(r, queue, before); err != nil {
+		return err
+	}
 	options.MaxSize = before.MaxMessageSize
-	total, err := countRecords(input, options)
+	total, err := countRecords(r.context(), input, options)
 	if err != nil {
 		return fmt.Errorf("%w; nothing was sent", err)
 	}
 
-	queue := r.Queue(f.broker, args[0])
 	bar := progressbar.NewOptions(total, progressbar.OptionSetWriter(r.cmd.ErrOrStderr()), progressbar.OptionClearOnFinish(),
 		progressbar.OptionSetVisibility(total >= longFile && isTerminal(r.cmd.ErrOrStderr())),
 		progressbar.OptionShowCount(), progressbar.OptionThrottle(100*time.Millisecond))
 	result := putResult{Queue: queue.Name}
-	err = sendRecords(r.context(), input, options, func(batch []server.Message) error {
-		for i := range batch {
-			batch[i].Headers = headers
-		}
+	err = sendRecords(r.context(), input, options, headers, func(batch []server.Message) error {
 		if err := queue.Put(r.context(), batch); err != nil {
 			return err
 		}
@@ -139,4 +149,24 @@ func (f *putFlags) run(r *remote, args []string) error {
 		result.BackedOut, text = &backedOut, fmt.Sprintf("%s; all done, %d backed out", text, backedOut)
 	}
 	return r.result(result, "%s", text)
+}
+
+// checkDestination refuses an unknown broker, and warns when a slip of the hand is about to make a new queue.
+func checkDestination(r *remote, queue admin.QueueClient, status server.Status) error {
+	var brokers, queues []string
+	for _, b := range status.Brokers {
+		brokers = append(brokers, b.Name)
+	}
+	if !slices.Contains(brokers, queue.Broker) {
+		return fmt.Errorf("there is no broker %q%s", queue.Broker, document.Suggest(queue.Broker, brokers))
+	}
+	for _, q := range status.Queues {
+		if q.Broker == queue.Broker {
+			queues = append(queues, q.Name)
+		}
+	}
+	if hint := document.Suggest(queue.Name, queues); hint != "" && !slices.Contains(queues, queue.Name) {
+		r.note("warning: there is no queue %s yet%s", queue.Name, hint)
+	}
+	return nil
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"io"
 	"os"
@@ -9,10 +10,11 @@ import (
 	"github.com/integrationserver/integrationserver/internal/admin"
 	"github.com/integrationserver/integrationserver/internal/records"
 	"github.com/integrationserver/integrationserver/internal/server"
+	"github.com/integrationserver/integrationserver/pkg/message"
 )
 
 // countRecords reads a file through and rewinds it. For a pipe it returns -1.
-func countRecords(input io.Reader, options records.Options) (int, error) {
+func countRecords(ctx context.Context, input io.Reader, options records.Options) (int, error) {
 	file, ok := input.(*os.File)
 	if !ok {
 		return -1, nil
@@ -25,7 +27,7 @@ func countRecords(input io.Reader, options records.Options) (int, error) {
 		return 0, err
 	}
 	count := 0
-	if err := eachRecord(file, options, func([]byte) error { count++; return nil }); err != nil {
+	if err := eachRecord(file, options, func([]byte) error { count++; return ctx.Err() }); err != nil {
 		return 0, err
 	}
 	_, err = file.Seek(start, io.SeekStart)
@@ -48,7 +50,7 @@ func eachRecord(input io.Reader, options records.Options, use func([]byte) error
 
 // sendRecords reads the next batch while the last is on its way. A batch is what
 // has been read by then, so a slow pipe's messages go out as they come.
-func sendRecords(ctx context.Context, input io.Reader, options records.Options, send func([]server.Message) error) error {
+func sendRecords(ctx context.Context, input io.Reader, options records.Options, headers message.Headers, send func([]server.Message) error) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	// An unbuffered hand-over of growing batches bounds memory by bytes, which a buffered channel would not.
@@ -65,6 +67,10 @@ func sendRecords(ctx context.Context, input io.Reader, options records.Options, 
 		})
 	}()
 
+	encodedHeaders, err := json.Marshal(headers)
+	if err != nil {
+		return err
+	}
 	var batch []server.Message
 	var sent chan error // nil while no batch is on its way
 	for size := 0; read != nil || sent != nil || len(batch) > 0; {
@@ -86,7 +92,7 @@ func sendRecords(ctx context.Context, input io.Reader, options records.Options, 
 				read = nil
 				break
 			}
-			batch, size = append(batch, server.Message{Data: record}), size+len(record)
+			batch, size = append(batch, server.Message{Data: record, Headers: headers}), size+len(record)+len(encodedHeaders)
 		case err := <-sent:
 			if sent = nil; err != nil {
 				return err

@@ -12,6 +12,7 @@ import (
 
 	"github.com/integrationserver/integrationserver/internal/admin"
 	"github.com/integrationserver/integrationserver/internal/server"
+	"github.com/integrationserver/integrationserver/pkg/transport"
 )
 
 // serverVariable names the server for commands that have no --server.
@@ -35,6 +36,9 @@ func talkToServer(cmd *cobra.Command, run func(r *remote, args []string) error) 
 			return err
 		}
 		defer r.Close()
+		ctx, stop := interruptible(cmd.Context())
+		defer stop()
+		cmd.SetContext(ctx)
 		err := run(r, args)
 		if refusal, ok := errors.AsType[*admin.RefusalError](err); ok && r.asJSON {
 			return errors.Join(err, printJSON(cmd, refusal.Log))
@@ -52,6 +56,14 @@ func (r *remote) connect() (err error) {
 }
 
 func (r *remote) context() context.Context { return r.cmd.Context() }
+
+// queue names a queue from the command line.
+func (r *remote) queue(broker, name string) (admin.QueueClient, error) {
+	if err := transport.CheckQueueName(name); err != nil {
+		return admin.QueueClient{}, usageError{err}
+	}
+	return r.Queue(broker, name), nil
+}
 
 // result prints a result: as JSON on request, and otherwise as the text.
 func (r *remote) result(value any, format string, args ...any) error {

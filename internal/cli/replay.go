@@ -34,7 +34,11 @@ func replayCommand() *cobra.Command {
 		for _, position := range positions {
 			selection.Positions = append(selection.Positions, uint64(position))
 		}
-		replayed, err := r.Queue(broker, args[0]).Replay(r.context(), selection)
+		queue, err := r.queue(broker, args[0])
+		if err != nil {
+			return err
+		}
+		replayed, err := queue.Replay(r.context(), selection)
 		if err != nil {
 			return err
 		}

@@ -40,14 +40,7 @@ func (p Program) runCommand() *cobra.Command {
 			if !slices.Contains([]string{"", "debug", "info", "warn", "error"}, flags.Level) {
 				return usagef("--log-level must be debug, info, warn or error")
 			}
-			cfg, err := config.Load(dir, os.LookupEnv)
-			if err != nil {
-				return err
-			}
-			log := newLogger(cmd.ErrOrStderr(), config.Log{
-				OutputFormat: cmp.Or(flags.OutputFormat, cfg.Log.OutputFormat), Level: cmp.Or(flags.Level, cfg.Log.Level),
-			})
-			return p.serve(cmd.Context(), cfg, log)
+			return p.run(cmd, dir, flags)
 		},
 	}
 	cmd.Flags().StringVarP(&dir, "work-dir", "w", ".", "the working `folder`")
@@ -59,8 +52,45 @@ func (p Program) runCommand() *cobra.Command {
 	return cmd
 }
 
-// serve runs a server until ctx ends.
-func (p Program) serve(ctx context.Context, cfg *config.Config, log zerolog.Logger) error {
+// run serves until a signal comes. When the log is JSON, so is the reason for a failure.
+func (p Program) run(cmd *cobra.Command, dir string, flags config.Log) error {
+	stopping, impatient, release := stopSignals(cmd.Context())
+	defer release()
+	cfg, err := config.Load(dir, os.LookupEnv)
+	if err == nil {
+		flags = config.Log{OutputFormat: cmp.Or(flags.OutputFormat, cfg.Log.OutputFormat), Level: cmp.Or(flags.Level, cfg.Log.Level)}
+		err = p.serve(stopping, impatient, cfg, newLogger(cmd.ErrOrStderr(), flags))
+	}
+	if err == nil || flags.OutputFormat != "json" {
+		return err
+	}
+	log := newLogger(cmd.ErrOrStderr(), config.Log{OutputFormat: "json", Level: "error"})
+	for _, problem := range problemsOf(err) {
+		log.Error().Stringer("error", problem).Msg("cannot start")
+	}
+	return errLogged
+}
+
+// stopSignals returns contexts that end at the first Ctrl-C or SIGTERM, and at the second.
+func stopSignals(ctx context.Context) (first, second context.Context, release func()) {
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	second, endSecond := context.WithCancel(ctx)
+	first, endFirst := context.WithCancel(second)
+	go func() {
+		for _, end := range []context.CancelFunc{endFirst, endSecond} {
+			select {
+			case <-signals:
+			case <-second.Done():
+			}
+			end()
+		}
+	}()
+	return first, second, func() { signal.Stop(signals); endSecond() }
+}
+
+// serve runs a server until ctx ends, and then drains it until impatient does.
+func (p Program) serve(ctx, impatient context.Context, cfg *config.Config, log zerolog.Logger) error {
 	s, err := server.Open(cfg, p.NodeTypes, log)
 	if err != nil {
 		return err
@@ -70,7 +100,7 @@ func (p Program) serve(ctx context.Context, cfg *config.Config, log zerolog.Logg
 	handler := admin.NewHandler(s)
 	address := "off"
 	if cfg.RestAdminListener.Port >= 0 {
-		listener, err := new(net.ListenConfig).Listen(ctx, "tcp", cfg.RestAdminListener.Address())
+		listener, err := net.Listen("tcp", cfg.RestAdminListener.Address())
 		if err != nil {
 			return fmt.Errorf("the admin API cannot listen (RestAdminListener in %s sets its port): %w", config.FileName, err)
 		}
@@ -83,15 +113,15 @@ func (p Program) serve(ctx context.Context, cfg *config.Config, log zerolog.Logg
 		}()
 		address = "http://" + listener.Addr().String()
 	}
-	if err := s.Resume(ctx); err != nil {
-		return err
+	if err := s.Resume(ctx); ctx.Err() == nil {
+		if err != nil {
+			return err
+		}
+		handler.SetReady(true)
+		log.Info().Str("admin", address).Str("version", version()).Msg("ready")
 	}
-	handler.SetReady(true)
-	log.Info().Str("admin", address).Str("version", version()).Msg("ready")
 
 	<-ctx.Done()
-	impatient, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
 	handler.SetReady(false)
 	log.Info().Stringer("grace", cfg.ShutdownGrace).Msg("stopping")
 	s.Close(impatient)

@@ -75,12 +75,15 @@ func (v *validation) addPath(compiler application.Compiler, path string) {
 	default:
 		apps, err = bar.Load(path)
 	}
-	if problems, ok := errors.AsType[document.Problems](err); ok {
-		v.addProblems(problems)
-	} else if err != nil {
-		v.addProblems(document.Problems{{Message: err.Error()}})
-	}
+	v.addProblems(problemsOf(err))
 	v.addApplications(compiler, apps)
+	if compiler.Config != nil {
+		names := make([]string, len(apps))
+		for i, app := range apps {
+			names[i] = app.Name
+		}
+		v.Warnings = append(v.Warnings, application.MisspeltEntries(compiler.Config, names)...)
+	}
 }
 
 // isWorkingFolder tells a folder that configures a server from one that is an application as well.

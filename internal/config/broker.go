@@ -4,11 +4,12 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"net"
+	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
-	"github.com/integrationserver/integrationserver/internal/bar"
 	"github.com/integrationserver/integrationserver/pkg/document"
 )
 
@@ -69,9 +70,6 @@ func (b *Broker) Check(n *document.Node) document.Problems {
 		b.checkEmbedded(n, &problems)
 		return problems
 	}
-	if !strings.HasPrefix(b.URL, "nats://") && !strings.HasPrefix(b.URL, "tls://") {
-		problems.Add(n.Get("url").Pos, "a broker's url starts with nats:// or tls://; leave it out for the embedded broker")
-	}
 	for _, key := range []string{"listen", "sync"} {
 		if value := n.Get(key); value != nil {
 			problems.Add(value.Pos, "%s is for the embedded broker, and this one has a url", key)
@@ -90,12 +88,26 @@ func (b *Broker) checkEmbedded(n *document.Node, problems *document.Problems) {
 	if b.Listen == "" || b.Listen == "none" {
 		return
 	}
-	switch host, _, err := net.SplitHostPort(b.Listen); {
-	case err != nil:
+	switch host, port, err := net.SplitHostPort(b.Listen); {
+	case err != nil || !isPort(port):
 		problems.Add(n.Get("listen").Pos, "listen must be host:port, such as %s, or none", defaultListen)
 	case !IsLoopback(host) && b.User == "" && b.Token == "":
 		problems.Add(n.Get("listen").Pos, "a broker that listens beyond loopback needs user and password, or token")
 	}
+}
+
+func isPort(text string) bool {
+	_, err := strconv.ParseUint(text, 10, 16)
+	return err == nil
+}
+
+// isBrokerURL reports whether text is a list of NATS servers.
+func isBrokerURL(text string) bool {
+	return !slices.ContainsFunc(strings.Split(text, ","), func(server string) bool {
+		u, err := url.Parse(strings.TrimSpace(server))
+		return err != nil || u.Scheme != "nats" && u.Scheme != "tls" || u.Hostname() == "" ||
+			u.Port() != "" && !isPort(u.Port()) || strings.Trim(u.Path, "/")+u.RawQuery+u.Fragment != ""
+	})
 }
 
 // Check demands a key with a certificate.
@@ -107,17 +119,19 @@ func (t *TLS) Check(n *document.Node) document.Problems {
 	return problems
 }
 
-func (c *Config) completeBrokers(problems *document.Problems) {
+func (c *Config) completeBrokers(section *document.Node, problems *document.Problems) {
 	if !slices.Contains(Names(c.Brokers), DefaultBroker) {
 		entry := document.Entry[Broker]{Key: DefaultBroker}
 		*problems = append(*problems, document.Decode(nil, &entry.Value)...)
-		c.Brokers = append(c.Brokers, entry)
+		c.Brokers = slices.Insert(c.Brokers, 0, entry)
 	}
+	checkEntryNames("broker", c.Brokers, problems)
 	for i := range c.Brokers {
 		entry := &c.Brokers[i]
 		b := &entry.Value
-		if err := bar.CheckName(entry.Key); err != nil { // it names a folder
-			problems.Add(entry.Pos, "broker: %v", err)
+		if given := section.Get(entry.Key).Get("url"); given != nil && !isBrokerURL(b.URL) {
+			problems.Add(given.Pos, "a broker's url is nats://host:port or tls://host:port, or several with commas between, "+
+				"with any punctuation in a password percent-encoded; leave it out for the embedded broker")
 		}
 		switch {
 		case b.Listen == "none":

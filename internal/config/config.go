@@ -8,10 +8,13 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/integrationserver/integrationserver/internal/bar"
 	"github.com/integrationserver/integrationserver/internal/yamlfile"
 	"github.com/integrationserver/integrationserver/pkg/document"
 	"github.com/integrationserver/integrationserver/pkg/workload"
@@ -147,15 +150,49 @@ func Parse(path string, data []byte, lookupEnv func(string) (string, bool)) (*Co
 		return nil, problems.Err()
 	}
 	c := &Config{Dir: filepath.Dir(path)}
-	problems = append(problems, yamlfile.ExpandEnv(root, lookupEnv)...)
+	unexpanded := yamlfile.ExpandEnv(root, lookupEnv)
 	problems = append(problems, document.Decode(root, c)...)
-	c.completeBrokers(&problems)
-	c.completeDataSources(&problems)
+	c.completeBrokers(root.Get("Brokers"), &problems)
+	c.completeDataSources(root.Get("DataSources"), &problems)
 	c.checkFlowEntries(&problems)
-	if err := problems.Err(); err != nil {
+	if err := withoutPasswords(firstCauses(unexpanded, problems)).Err(); err != nil {
 		return nil, err
 	}
 	return c, nil
+}
+
+// firstCauses returns both lists, without the later problems that an earlier one at the same place explains.
+func firstCauses(earlier, later document.Problems) document.Problems {
+	explained := map[document.Position]bool{}
+	for _, p := range earlier {
+		explained[p.Position] = true
+	}
+	return append(earlier, slices.DeleteFunc(later, func(p document.Problem) bool { return explained[p.Position] })...)
+}
+
+// urlPassword finds scheme://user:password@, also when a message has cut it short or tidied it as a path.
+var urlPassword = regexp.MustCompile(`(\w:/+[^\s:/]*:)(.*@|\S*\.\.\.)`)
+
+// withoutPasswords masks URLs that a slip has put where the value is not known to be secret.
+func withoutPasswords(problems document.Problems) document.Problems {
+	for i, p := range problems {
+		problems[i].Message = urlPassword.ReplaceAllString(p.Message, "${1}xxxxx@")
+	}
+	return problems
+}
+
+// checkEntryNames refuses names that could not each have a file or folder of their own.
+func checkEntryNames[T any](what string, entries document.Entries[T], problems *document.Problems) {
+	seen := map[string]string{}
+	for _, entry := range entries {
+		if err := bar.CheckName(entry.Key); err != nil {
+			problems.Add(entry.Pos, "%s: %v", what, err)
+		}
+		if other, taken := seen[strings.ToLower(entry.Key)]; taken {
+			problems.Add(entry.Pos, "%s: the names %q and %q differ only in case", what, other, entry.Key)
+		}
+		seen[strings.ToLower(entry.Key)] = entry.Key
+	}
 }
 
 func (c *Config) checkFlowEntries(problems *document.Problems) {
@@ -167,7 +204,7 @@ func (c *Config) checkFlowEntries(problems *document.Problems) {
 	}
 	for _, entry := range c.Overrides {
 		target, property, _ := strings.Cut(entry.Key, "#")
-		if !strings.Contains(target, "/") || !strings.Contains(property, ".") {
+		if app, flow, _ := strings.Cut(target, "/"); app == "" || app == "*" || flow == "" || !strings.Contains(property, ".") {
 			problems.Add(entry.Pos, "an override is named \"APP/FLOW#node.property\", not %q; workload settings go under Workload", entry.Key)
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/integrationserver/integrationserver/internal/bar"
 	"github.com/integrationserver/integrationserver/internal/textfile"
 	"github.com/integrationserver/integrationserver/pkg/database"
 	"github.com/integrationserver/integrationserver/pkg/document"
@@ -39,11 +38,6 @@ func (d *DataSource) PerInstance() bool { return d.Connections == "perInstance" 
 // Check refuses sizes that cannot fit, and applies the defaults that depend on other settings.
 func (d *DataSource) Check(n *document.Node) document.Problems {
 	var problems document.Problems
-	if url := n.Get("url"); url != nil {
-		if err := database.CheckURL(d.URL); err != nil {
-			problems.Add(url.Pos, "%v", err)
-		}
-	}
 	for key, size := range map[string]int{"initialSize": d.InitialSize, "minIdle": d.MinIdle} {
 		if size > d.MaxSize {
 			problems.Add(n.Get(key).Pos, "%s (%d) is more than maxSize (%d)", key, size, d.MaxSize)
@@ -61,17 +55,17 @@ func (d *DataSource) Check(n *document.Node) document.Problems {
 	return problems
 }
 
-func (c *Config) completeDataSources(problems *document.Problems) {
+func (c *Config) completeDataSources(section *document.Node, problems *document.Problems) {
+	checkEntryNames("data source", c.DataSources, problems)
 	for i := range c.DataSources {
 		entry := &c.DataSources[i]
 		d := &entry.Value
-		if err := bar.CheckName(entry.Key); err != nil { // it may name a file
-			problems.Add(entry.Pos, "data source: %v", err)
-		}
-		if d.URL == "" {
+		if url := section.Get(entry.Key).Get("url"); url == nil {
 			d.URL = "sqlite:" + strings.ToLower(entry.Key) + ".db"
+		} else if err := database.CheckURL(d.URL); err != nil {
+			problems.Add(url.Pos, "%v", err)
 		}
-		if d.SetupScript != nil {
+		if d.SetupScript != nil && d.SetupScript.Name != "" {
 			script, err := textfile.Decode(c.read(*d.SetupScript, problems))
 			if err != nil {
 				problems.Add(d.SetupScript.Pos, "%s: %v", d.SetupScript.Name, err)

@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/integrationserver/integrationserver/internal/application"
 	"github.com/integrationserver/integrationserver/internal/bar"
+	"github.com/integrationserver/integrationserver/internal/config"
 	"github.com/integrationserver/integrationserver/internal/workdir"
 	"github.com/integrationserver/integrationserver/pkg/document"
 	"github.com/integrationserver/integrationserver/pkg/failure"
@@ -43,6 +45,9 @@ func (s *Server) Deploy(ctx context.Context, sources []bar.Application) (report 
 		for _, app := range apps {
 			report.addFlows(app.flows...)
 			report.addNotes(app.flows...)
+		}
+		for _, warning := range s.misspeltEntries() {
+			report.warn("%s", warning)
 		}
 		return nil
 	})
@@ -141,7 +146,13 @@ func prepare(ctx context.Context, flows []*deployedFlow) error {
 			return nil
 		})
 	}
-	return group.Wait()
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	if errors.Is(ctx.Err(), context.Canceled) { // then nothing was really tried
+		return ctx.Err()
+	}
+	return nil
 }
 
 func (s *Server) store(candidates []candidate, configured bool) error {
@@ -174,8 +185,8 @@ func (s *Server) adopt(app *deployedApp) {
 }
 
 // Undeploy drains an application's flows and forgets it. Its queues and their messages stay.
-func (s *Server) Undeploy(ctx context.Context, name string) error {
-	return s.change(func() error {
+func (s *Server) Undeploy(ctx context.Context, name string) (report Report, err error) {
+	err = s.change(func() error {
 		app, f, err := s.find(name)
 		if err != nil {
 			return err
@@ -183,6 +194,7 @@ func (s *Server) Undeploy(ctx context.Context, name string) error {
 		if f != nil {
 			return fmt.Errorf("only a whole application can be undeployed: undeploy %s, or stop %s", app.name, f.Name)
 		}
+		configured := s.state.Applications[name].Configured != ""
 		if err := s.save(func(applications map[string]workdir.Deployment) { delete(applications, name) }); err != nil {
 			return err
 		}
@@ -191,6 +203,11 @@ func (s *Server) Undeploy(ctx context.Context, name string) error {
 		delete(s.apps, name)
 		s.mu.Unlock()
 		s.log.Info().Str("application", name).Msg("undeployed")
+		report = Report{{Text: name + " is undeployed"}}
+		if configured {
+			report.warn("while %s has %s under Deploy, it comes back at the next start", config.FileName, name)
+		}
 		return nil
 	})
+	return report, err
 }

@@ -3,6 +3,7 @@ package server
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -27,6 +28,18 @@ type Selection struct {
 	To string `json:"to,omitempty"`
 }
 
+func (s Selection) check(from string) error {
+	switch {
+	case s.Max < 0:
+		return errors.New("max must not be negative")
+	case s.To == from:
+		return fmt.Errorf("the messages are on %s already", from)
+	case s.To != "":
+		return transport.CheckQueueName(s.To)
+	}
+	return nil
+}
+
 // Replayed is what a replay did.
 type Replayed struct {
 	From string `json:"from"`
@@ -45,8 +58,15 @@ func (q Queue) Replay(ctx context.Context, choose Selection) (Replayed, error) {
 	q.server.replaying.Lock()
 	defer q.server.replaying.Unlock()
 	origin := ""
-	if readers := q.Readers(); len(readers) > 0 && !q.isBackout() {
-		origin, q.name = q.name, readers[0].BackoutQueue
+	switch backouts := q.backoutQueues(); {
+	case len(backouts) == 0 || q.isBackout():
+	case len(backouts) > 1:
+		return Replayed{}, fmt.Errorf("the readers of %s back out to %s: name one of those", q.name, strings.Join(backouts, " and "))
+	default:
+		origin, q.name = q.name, backouts[0]
+	}
+	if err := choose.check(q.name); err != nil {
+		return Replayed{}, err
 	}
 	browser, err := q.browser()
 	if err != nil {
@@ -67,6 +87,16 @@ func (q Queue) Replay(ctx context.Context, choose Selection) (Replayed, error) {
 		return r.result, fmt.Errorf("after replaying %d messages: %w", r.moved, err)
 	}
 	return r.result, nil
+}
+
+// backoutQueues lists where the queue's readers put the messages that fail.
+func (q Queue) backoutQueues() []string {
+	var names []string
+	for _, reader := range q.Readers() {
+		names = append(names, reader.BackoutQueue)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 func (q Queue) isBackout() bool {

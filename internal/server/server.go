@@ -122,7 +122,7 @@ func (s *Server) awaitDataSources(ctx context.Context) error {
 	for i, entry := range s.cfg.DataSources {
 		group.Go(func() {
 			switch err := s.resources.DataSources[entry.Key].Ready(ctx); {
-			case err == nil:
+			case err == nil, errors.Is(ctx.Err(), context.Canceled):
 			case failure.KindOf(err) == failure.Environment:
 				errs[i] = err
 			default:

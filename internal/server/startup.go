@@ -4,11 +4,9 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/integrationserver/integrationserver/internal/application"
 	"github.com/integrationserver/integrationserver/internal/bar"
-	"github.com/integrationserver/integrationserver/internal/config"
 	"github.com/integrationserver/integrationserver/pkg/document"
 )
 
@@ -43,7 +41,9 @@ func (s *Server) Resume(ctx context.Context) error {
 				s.adopt(s.restore(name))
 			}
 		}
-		s.warnOfUnusedEntries()
+		for _, warning := range s.misspeltEntries() {
+			s.log.Warn().Msg(warning)
+		}
 		s.reconcile(waiting, slices.Collect(maps.Values(s.apps))...)
 		return nil
 	})
@@ -82,12 +82,6 @@ func (s *Server) restore(name string) *deployedApp {
 	return &deployedApp{name: name, failure: err}
 }
 
-// warnOfUnusedEntries catches a misspelt application name, which no deployment would.
-func (s *Server) warnOfUnusedEntries() {
-	for _, entry := range slices.Concat(config.Names(s.cfg.Workload), config.Names(s.cfg.Overrides)) {
-		name, _, _ := strings.Cut(entry, "/")
-		if hint := document.Suggest(name, slices.Sorted(maps.Keys(s.apps))); entry != "*" && s.apps[name] == nil && hint != "" {
-			s.log.Warn().Str("entry", entry).Msgf("%s names an application that is not deployed%s", config.FileName, hint)
-		}
-	}
+func (s *Server) misspeltEntries() []string {
+	return application.MisspeltEntries(s.cfg, slices.Sorted(maps.Keys(s.apps)))
 }

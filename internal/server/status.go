@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/integrationserver/integrationserver/pkg/database"
@@ -85,19 +86,30 @@ func (s *Server) Status(ctx context.Context) Status {
 	status.Applications, status.Flows = s.Deployed()
 	ctx, cancel := context.WithTimeout(ctx, inspectTime)
 	defer cancel()
-	for _, entry := range s.cfg.Brokers {
-		broker := s.resources.Brokers[entry.Key]
-		err := broker.Health()
-		if browser, ok := broker.(transport.Browser); ok && err == nil {
-			var queues []transport.QueueState
-			queues, err = browser.Queues(ctx)
-			for _, queue := range queues {
-				status.Queues = append(status.Queues, queueStatus(entry.Key, queue))
-			}
-		}
-		status.Brokers = append(status.Brokers, BrokerStatus{Name: entry.Key, URL: s.addresses[entry.Key], Cause: errorText(err)})
+	// Side by side, so that a silent broker does not use up the time of the others.
+	status.Brokers = make([]BrokerStatus, len(s.cfg.Brokers))
+	queues := make([][]QueueStatus, len(s.cfg.Brokers))
+	var group sync.WaitGroup
+	for i, entry := range s.cfg.Brokers {
+		group.Go(func() { status.Brokers[i], queues[i] = s.brokerStatus(ctx, entry.Key) })
 	}
+	group.Wait()
+	status.Queues = append(status.Queues, slices.Concat(queues...)...)
 	return status
+}
+
+func (s *Server) brokerStatus(ctx context.Context, name string) (BrokerStatus, []QueueStatus) {
+	var queues []QueueStatus
+	broker := s.resources.Brokers[name]
+	err := broker.Health()
+	if browser, ok := broker.(transport.Browser); ok && err == nil {
+		var states []transport.QueueState
+		states, err = browser.Queues(ctx)
+		for _, state := range states {
+			queues = append(queues, queueStatus(name, state))
+		}
+	}
+	return BrokerStatus{Name: name, URL: s.addresses[name], Cause: errorText(err)}, queues
 }
 
 func queueStatus(broker string, q transport.QueueState) QueueStatus {
@@ -181,11 +193,15 @@ type Line struct {
 	Warning bool
 }
 
+func (r *Report) warn(format string, args ...any) {
+	*r = append(*r, Line{Text: fmt.Sprintf(format, args...), Warning: true})
+}
+
 func (r *Report) addFlows(flows ...*deployedFlow) {
 	for _, f := range flows {
 		switch status := f.status(); status.State {
 		case workload.Paused:
-			*r = append(*r, Line{Text: fmt.Sprintf("%s is paused: %s", f.Name, status.Cause), Warning: true})
+			r.warn("%s is paused: %s", f.Name, status.Cause)
 		case workload.Running:
 			*r = append(*r, Line{Text: fmt.Sprintf("%s is running (%s)", f.Name, status.Delivery)})
 		default:
@@ -197,7 +213,7 @@ func (r *Report) addFlows(flows ...*deployedFlow) {
 func (r *Report) addNotes(flows ...*deployedFlow) {
 	for _, f := range flows {
 		for _, note := range f.Workload.Notes {
-			*r = append(*r, Line{Text: f.Name + ": " + note, Warning: true})
+			r.warn("%s: %s", f.Name, note)
 		}
 	}
 }

@@ -27,7 +27,8 @@ type Taken struct {
 // Take lends up to most messages; none if the queue has none that no reader holds.
 func (q Queue) Take(ctx context.Context, most int) (Taken, error) {
 	state, err := q.Inspect(ctx)
-	if err != nil || state.Depth <= state.Held {
+	// Held says nothing here: a broker may go on counting what was handed back until it is delivered again.
+	if err != nil || state.Depth == 0 {
 		return Taken{Messages: []Message{}}, err
 	}
 	receiver, err := q.broker.Open(ctx, transport.Input{Queue: q.name, Reader: "get"})
@@ -35,7 +36,7 @@ func (q Queue) Take(ctx context.Context, most int) (Taken, error) {
 		return Taken{}, err
 	}
 	l := &lease{receiver: receiver}
-	deliveries, err := receiveUpTo(ctx, receiver, int(min(uint64(most), pageCount, state.Depth-state.Held)))
+	deliveries, err := receiveUpTo(ctx, receiver, int(min(uint64(most), pageCount, state.Depth)))
 	if err != nil || len(deliveries) == 0 {
 		return Taken{Messages: []Message{}}, errors.Join(err, l.end(false))
 	}

@@ -149,6 +149,20 @@ func (f *Folder) Application(digest string) (bar.Application, error) {
 
 // WriteFile replaces a file so that a crash or a power cut leaves the old content or the new.
 func WriteFile(path string, data []byte, mode fs.FileMode) error {
+	err := replace(path, data, mode)
+	if failed, ok := errors.AsType[*fs.PathError](err); ok {
+		err = failed.Err // which leaves out the temporary name
+	}
+	if err != nil {
+		return fmt.Errorf("writing %s: %w", path, err)
+	}
+	return nil
+}
+
+func replace(path string, data []byte, mode fs.FileMode) error {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return errors.New("it is not a regular file") // renaming would put one in the place of a device
+	}
 	temp, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*")
 	if err != nil {
 		return err
