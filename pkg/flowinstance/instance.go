@@ -36,6 +36,9 @@ type Policy struct {
 	Ordered bool
 	// BackoutThreshold is the number of attempts before a message is backed out.
 	BackoutThreshold int
+	// Waiting, if set, returns a few messages that wait for an instance. One may be
+	// tried and rolled back, to tell a slow message from a slow database.
+	Waiting func() []*Job
 }
 
 // Timing is where the time of a Run went.

@@ -34,7 +34,7 @@ type Plan struct {
 	Log     zerolog.Logger
 
 	sources  []*source // in name order, the order in which units borrow
-	timeouts timeoutJudge
+	timeouts timeoutHistory
 }
 
 type source struct {

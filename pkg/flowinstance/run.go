@@ -162,20 +162,6 @@ func (r *run) postpone(job *Job, failures int) {
 	}
 }
 
-// tooSlow reports whether a job that timed out alone is itself the cause.
-func (r *run) tooSlow(ctx context.Context, job *Job) bool {
-	if !r.plan.timeouts.timedOut(&job.timeouts) {
-		return false
-	}
-	defer r.unit.connections.release(ctx)
-	for i := range r.plan.sources {
-		if session, err := r.unit.connections.get(ctx, i); err != nil || session.Ping(ctx) != nil {
-			return false
-		}
-	}
-	return true
-}
-
 // skipRepeats finishes the jobs that the ledger already has, and runs the rest.
 func (r *run) skipRepeats(ctx context.Context, part []*Job) error {
 	i := r.plan.ledgerIndex()

@@ -69,6 +69,16 @@ func (a *admission) add(job *flowinstance.Job, now time.Time) {
 // oldest is when the next message to be taken arrived. There must be one.
 func (a *admission) oldest() time.Time { return a.open[0].waiting[0].arrived }
 
+// peek returns up to count of the messages that are here, whether or not they could start.
+func (a *admission) peek(count int) (jobs []*flowinstance.Job) {
+	for _, l := range a.lanes {
+		for _, w := range l.waiting[:min(len(l.waiting), count-len(jobs))] {
+			jobs = append(jobs, w.job)
+		}
+	}
+	return jobs
+}
+
 // take removes up to count messages, stopping early once they amount to bytes.
 // In an ordered flow their lanes are held until giveBack.
 func (a *admission) take(count, bytes int) []*flowinstance.Job {

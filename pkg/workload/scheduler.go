@@ -14,6 +14,8 @@ const (
 	maxReady = 2048
 	// lookAhead is how far a flow reads past messages that cannot start yet, to find some that can.
 	lookAhead = 1000
+	// brakedReadAhead is enough to probe with, and to compare a slow message with others.
+	brakedReadAhead = 8
 	// maxWaitingBytes bounds all messages in admission.
 	maxWaitingBytes = 2 * maxUnitBytes
 )
@@ -118,6 +120,7 @@ func (s *scheduler) dispatch(now time.Time) {
 				ExactlyOnce:      s.settings.Delivery == ExactlyOnce,
 				Ordered:          s.settings.Order != Unordered,
 				BackoutThreshold: s.settings.BackoutThreshold,
+				Waiting:          s.peek,
 			},
 		})
 		s.probing = s.braked
@@ -147,6 +150,12 @@ func (s *scheduler) unitSize() int {
 	}
 	sharers := s.parallelism()
 	return min(s.sizer.limit, (s.queue.ready+sharers-1)/sharers)
+}
+
+func (s *scheduler) peek() []*flowinstance.Job {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.queue.peek(2 * brakedReadAhead)
 }
 
 // parallelism is how many units can run at once.
@@ -231,7 +240,7 @@ func (s *scheduler) awaitRoom() (transport.Window, bool) {
 func (s *scheduler) window() (w transport.Window, hasRoom bool) {
 	round := max(s.sizer.limit, min(s.parallelism()*s.sizer.appetite(), maxReady))
 	if s.braked {
-		round = 1 // enough to probe with
+		round = brakedReadAhead
 	}
 	most := 2 * round
 	if s.settings.Order != QueueOrder {
