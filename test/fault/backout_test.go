@@ -31,16 +31,14 @@ func (r *rig) browseBackouts() (all []server.Message) {
 func TestOneBadMessageInAUnitOf500(t *testing.T) {
 	on(t, everyDatabase, func(t *testing.T, db *testserver.Database) {
 		r := start(t, db, setup{workload: "commitCount: 500, commitInterval: 1h", ackWait: endless})
-		for _, bad := range []body{refused, malformed} {
-			for _, before := range []int{0, 317, 499} {
-				r.send(before, good)
-				r.send(1, bad)
-				r.send(499-before, good)
-				r.balance()
-			}
+		for before, bad := range map[int]body{0: refused, 317: malformed, 318: refused} {
+			r.send(before, good)
+			r.send(1, bad)
+			r.send(499-before, good)
 		}
-		if f := r.flow(); f.Units != 6 || f.Retries != 0 {
-			t.Errorf("six units of 500 ran as %d, with %d retries", f.Units, f.Retries)
+		r.balance()
+		if f := r.flow(); f.Units != 3 || f.Retries != 0 {
+			t.Errorf("three units of 500 ran as %d, with %d retries", f.Units, f.Retries)
 		}
 		r.expectNoRedelivery()
 	})

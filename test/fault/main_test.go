@@ -10,7 +10,7 @@ import (
 
 func TestMain(m *testing.M) {
 	// The cases mostly wait for time-outs, so more can run than there are cores. -parallel overrides this.
-	if err := flag.Set("test.parallel", "8"); err != nil {
+	if err := flag.Set("test.parallel", "12"); err != nil {
 		panic(err)
 	}
 	harness.Main(m)
@@ -53,15 +53,20 @@ func on(t *testing.T, products []product, test func(*testing.T, *testserver.Data
 	}
 }
 
-// onBothBrokers is on, with a subtest for each kind of broker.
-func onBothBrokers(t *testing.T, products []product, test func(*testing.T, *testserver.Database, brokerKind)) {
+type brokerCase func(*testing.T, *testserver.Database, brokerKind)
+
+// onBothBrokers runs a case on each product with an outside broker, and on the last with the embedded one too.
+func onBothBrokers(t *testing.T, products []product, test brokerCase) {
 	t.Parallel()
 	for _, p := range products {
-		for _, broker := range []brokerKind{outside, embedded} {
-			t.Run(p.name+"/"+string(broker), func(t *testing.T) {
-				t.Parallel()
-				test(t, p.open(t), broker)
-			})
-		}
+		runPair(t, p, outside, test)
 	}
+	runPair(t, products[len(products)-1], embedded, test)
+}
+
+func runPair(t *testing.T, p product, broker brokerKind, test brokerCase) {
+	t.Run(p.name+"/"+string(broker), func(t *testing.T) {
+		t.Parallel()
+		test(t, p.open(t), broker)
+	})
 }

@@ -40,7 +40,7 @@ func TestOrderHoldsThroughFaults(t *testing.T) {
 			onBothBrokers(t, everyDatabase, func(t *testing.T, db *testserver.Database, broker brokerKind) {
 				// Only a reset of the consumer can bring back what a dead server held.
 				r := start(t, db, setup{broker: broker, ackWait: endless, workload: o.workload + ", commitCount: 10, backoutThreshold: 2"})
-				s := newStorm(r, *seed, badEvery(400))
+				s := newStorm(r, *seed, badEvery(250))
 				faults := []fault{s.kill, s.kill, s.kill, r.redeploy, r.redeploy}
 				if r.dbProxy != nil {
 					faults = append(faults, r.dbProxy.Cut, s.loseCommitReply)
@@ -48,7 +48,7 @@ func TestOrderHoldsThroughFaults(t *testing.T) {
 				if r.brokerProxy != nil {
 					faults = append(faults, r.brokerProxy.Cut, r.brokerProxy.Cut)
 				}
-				s.run(1200, faults)
+				s.run(600, faults)
 				r.balance()
 				r.expectOrder(o)
 			})

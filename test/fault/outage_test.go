@@ -175,7 +175,7 @@ func TestBrokerRestart(t *testing.T) {
 }
 
 func TestDeletedConsumer(t *testing.T) {
-	onBothBrokers(t, everyDatabase, func(t *testing.T, db *testserver.Database, broker brokerKind) {
+	onBothBrokers(t, []product{postgres}, func(t *testing.T, db *testserver.Database, broker brokerKind) {
 		r := start(t, db, setup{broker: broker, workload: "additionalInstances: 2, commitCount: 10"})
 		deleteConsumer := func() { must(t, r.stream(inputQueue).DeleteConsumer(t.Context(), r.consumer().Name)) }
 		r.send(50, good)

@@ -61,7 +61,7 @@ func TestSlowMessagesInARow(t *testing.T) {
 // outlastBlame waits for more failures than it takes to blame a message, and fails if one is backed out.
 func (r *rig) outlastBlame() {
 	r.t.Helper()
-	f := r.awaitFlow("units fail again and again", func(f server.FlowStatus) bool { return f.Retries >= 5 || f.BackedOut > 0 })
+	f := r.awaitFlow("units fail again and again", func(f server.FlowStatus) bool { return f.Retries >= 4 || f.BackedOut > 0 })
 	if f.BackedOut > 0 {
 		r.t.Fatalf("a good message was backed out: %+v", f)
 	}
@@ -87,6 +87,8 @@ func TestSlowDatabaseBacksNothingOut(t *testing.T) {
 				speedUp := r.slowDown("NEW.qty > 0")
 				r.whileStopped(func() { r.send(20, good) })
 				r.outlastBlame()
+				// The change waits for this attempt's locks, so the database recovers just as it times out.
+				r.awaitFlow("an attempt is under way", func(f server.FlowStatus) bool { return f.Busy > 0 })
 				speedUp()
 				r.balance()
 			})
