@@ -16,7 +16,7 @@ nodes:
       stock_code: body.StockCode
       description: body.Description
       quantity: int(body.Quantity)
-      sold_at: body.InvoiceDate
+      sold_at: date(body.InvoiceDate)   # refuses 02/03/2026, which a database would guess at
       unit_price: decimal(body.UnitPrice)
       customer_id: int(body.CustomerID)
       country: body.Country
