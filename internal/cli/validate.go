@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -68,7 +69,7 @@ func (v *validation) addPath(compiler application.Compiler, path string) {
 	switch {
 	case application.FlowName(filepath.Base(path)) != "":
 		apps, err = loadFlowFile(path)
-	case filepath.Ext(path) == ".yaml" || filepath.Ext(path) == ".yml":
+	case slices.Contains([]string{".yaml", ".yml"}, strings.ToLower(filepath.Ext(path))):
 		compiler.Config, apps, err = loadConfigured(path)
 	case isWorkingFolder(path):
 		compiler.Config, apps, err = loadConfigured(filepath.Join(path, config.FileName))
