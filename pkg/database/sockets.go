@@ -10,16 +10,27 @@ import (
 	"time"
 )
 
+// cancelTime is how long a request to cancel is left to finish. PgBouncer 1.18
+// crashes if its client hangs up while it is passing one on.
+const cancelTime = time.Second
+
 // sockets dials for one connection and remembers what it opened: the
 // connection's own socket, and those that pq opens to cancel a statement. A
 // call on a silent network returns only when all of them are closed.
 type sockets struct {
 	mu       sync.Mutex
 	open     []net.Conn
+	cancels  []cancelSocket
 	loggedIn bool
 
 	severed context.Context
 	cut     context.CancelFunc
+}
+
+// A cancelSocket is closed by pq, once the other side has or its deadline has passed.
+type cancelSocket struct {
+	net.Conn
+	due time.Time
 }
 
 // dialLink runs a driver's connect on sockets of its own. They are severed if
@@ -59,9 +70,11 @@ func (s *sockets) DialContext(ctx context.Context, network, address string) (net
 	if s.severed.Err() != nil {
 		return nil, errors.Join(net.ErrClosed, conn.Close())
 	}
-	if !s.loggedIn {
-		s.closeAll() // pq leaves its first socket open when it falls back from TLS
+	if s.loggedIn {
+		s.cancels = append(s.cancels, cancelSocket{conn, time.Now().Add(cancelTime)})
+		return conn, nil
 	}
+	s.closeAll() // pq leaves its first socket open when it falls back from TLS
 	s.open = append(s.open, conn)
 	return conn, nil
 }
@@ -81,6 +94,10 @@ func (s *sockets) sever() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.closeAll()
+	for _, c := range s.cancels {
+		_ = c.SetDeadline(c.due) // fails if pq has closed it
+	}
+	s.cancels = nil
 }
 
 func (s *sockets) closeAll() {
