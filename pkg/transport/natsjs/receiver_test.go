@@ -2,6 +2,7 @@ package natsjs
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -140,7 +141,9 @@ func TestCloseHandsBackAtOnce(t *testing.T) {
 	ok(t, r.Close(patient(t)))
 	ok(t, r.Close(patient(t)))
 
-	same(t, texts(take(t, read(t, s.broker(t, never), transport.Input{Queue: "Q"}), 490, wide())), numbers(11, 500))
+	// Only an ordered input is promised their order.
+	back := texts(take(t, read(t, s.broker(t, never), transport.Input{Queue: "Q"}), 490, wide()))
+	same(t, slices.Sorted(slices.Values(back)), slices.Sorted(slices.Values(numbers(11, 500))))
 	_, err := r.Receive(patient(t), wide())
 	fails(t, err, failure.Shutdown, "closed")
 	fails(t, r.Ack(patient(t), ids(got)), failure.Shutdown, "closed")
