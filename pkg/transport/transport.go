@@ -27,8 +27,8 @@ type Sender interface {
 	// Check refuses, as failure.Own and without I/O, what Send could never
 	// deliver. Outputs are checked before their unit commits.
 	Check(out Outgoing) error
-	// Send returns once the broker has stored every message, in the order given.
-	// After an error any of them may be stored; send them all again.
+	// Send returns once the broker has stored every message, each queue's in the
+	// order given. After an error any of them may be stored; send them all again.
 	Send(ctx context.Context, batch []Outgoing) error
 }
 

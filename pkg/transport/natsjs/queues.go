@@ -114,6 +114,14 @@ func (b *Broker) ensureQueue(ctx context.Context, l *link, name string) (*queue,
 	return q, nil
 }
 
+// refresh looks again at a queue whose limits may have changed. If it cannot,
+// the next Send does, and reports why not.
+func (b *Broker) refresh(ctx context.Context, l *link, name string) {
+	if q, err := l.findQueue(ctx, name); err == nil {
+		b.queues.put(q)
+	}
+}
+
 // findQueue looks for the stream that stores a subject: first ours, then any.
 func (l *link) findQueue(ctx context.Context, name string) (*queue, error) {
 	info, err := l.streamInfo(ctx, streamName(name))

@@ -53,7 +53,7 @@ func (b *Broker) checkPayload(size int) error {
 	return nil
 }
 
-// Send returns once the broker has stored every message, in the order given.
+// Send returns once the broker has stored every message, each queue's in the order given.
 func (b *Broker) Send(ctx context.Context, batch []transport.Outgoing) error {
 	if len(batch) == 0 {
 		return nil
@@ -87,27 +87,57 @@ func (b *Broker) Send(ctx context.Context, batch []transport.Outgoing) error {
 	return b.named(err)
 }
 
+// flight is publications that may all await their replies at once.
+type flight struct {
+	requests []nats.Msg
+	origins  []int           // the index of each in its batch
+	limited  map[string]bool // the limited queues among their destinations
+}
+
+// board adds a publication to the last flight. It begins another if that has one
+// for the same limited queue, which could refuse the first and store the second.
+func board(flights []flight, q *queue, msg nats.Msg, origin int) []flight {
+	if q.limited() {
+		if flights[len(flights)-1].limited[q.name] {
+			flights = append(flights, flight{limited: map[string]bool{}})
+		}
+		flights[len(flights)-1].limited[q.name] = true
+	}
+	f := &flights[len(flights)-1]
+	f.requests, f.origins = append(f.requests, msg), append(f.origins, origin)
+	return flights
+}
+
 // publish sends a batch once, and returns the messages that no stream listened for.
 func (b *Broker) publish(ctx context.Context, l *link, batch []transport.Outgoing) ([]transport.Outgoing, error) {
-	requests, origins, err := b.encodeAll(ctx, l, batch)
+	flights, err := b.encodeAll(ctx, l, batch)
 	if err != nil {
 		return nil, err
 	}
 	var unheard []int
-	err = l.replies.pipeline(ctx, requests, func(r reply) (bool, error) {
-		if r.status() == statusNoResponders {
-			unheard = append(unheard, origins[r.n])
-			return true, nil
+	for _, f := range flights {
+		var refuser string
+		err := l.replies.pipeline(ctx, f.requests, func(r reply) (bool, error) {
+			if r.status() == statusNoResponders {
+				unheard = append(unheard, f.origins[r.n])
+				return true, nil
+			}
+			stored, err := confirmation(r.Data)
+			if err != nil {
+				refuser = batch[f.origins[r.n]].Queue
+			}
+			return stored, aboutQueue(refuser, err)
+		})
+		if err != nil {
+			// A deleted queue shows only as silence if something else subscribes to its subject.
+			for i := range batch {
+				b.queues.forget(batch[i].Queue)
+			}
+			if refuser != "" {
+				b.refresh(ctx, l, refuser)
+			}
+			return nil, err
 		}
-		stored, err := confirmation(r.Data)
-		return stored, aboutQueue(batch[origins[r.n]].Queue, err)
-	})
-	if err != nil {
-		// A deleted queue shows only as silence if something else subscribes to its subject.
-		for i := range batch {
-			b.queues.forget(batch[i].Queue)
-		}
-		return nil, err
 	}
 	slices.Sort(unheard)
 	var homeless []transport.Outgoing
@@ -134,9 +164,9 @@ func confirmation(data []byte) (stored bool, err error) {
 	return ack.Stream != "", nil
 }
 
-// encodeAll returns the publications for a batch, and the index of each in it.
-func (b *Broker) encodeAll(ctx context.Context, l *link, batch []transport.Outgoing) ([]nats.Msg, []int, error) {
-	requests, origins := make([]nats.Msg, 0, len(batch)), make([]int, 0, len(batch))
+// encodeAll returns the publications for a batch, in flights to send one after another.
+func (b *Broker) encodeAll(ctx context.Context, l *link, batch []transport.Outgoing) ([]flight, error) {
+	flights := []flight{{make([]nats.Msg, 0, len(batch)), make([]int, 0, len(batch)), map[string]bool{}}}
 	packed := map[string]bool{}
 	var q *queue
 	for i := range batch {
@@ -144,7 +174,7 @@ func (b *Broker) encodeAll(ctx context.Context, l *link, batch []transport.Outgo
 		if q == nil || q.name != out.Queue {
 			var err error
 			if q, err = b.destination(ctx, l, out); err != nil {
-				return nil, nil, err
+				return nil, err
 			}
 		}
 		msg := b.encode(q, out)
@@ -153,16 +183,16 @@ func (b *Broker) encodeAll(ctx context.Context, l *link, batch []transport.Outgo
 			copies := notesSubject(q.streamName(), notesKey(out.ID), "*")
 			n, err := l.countMessages(ctx, q.streamName(), copies)
 			if err != nil && !isMissing(err) {
-				return nil, nil, aboutQueue(q.name, err)
+				return nil, aboutQueue(q.name, err)
 			}
 			if n > 0 || packed[copies] {
 				continue
 			}
 			packed[copies] = true
 		}
-		requests, origins = append(requests, msg), append(origins, i)
+		flights = board(flights, q, msg, i)
 	}
-	return requests, origins, nil
+	return flights, nil
 }
 
 func (b *Broker) destination(ctx context.Context, l *link, out *transport.Outgoing) (*queue, error) {

@@ -34,6 +34,13 @@ func (q *queue) ours() bool {
 
 func (q *queue) isWorkQueue() bool { return q.stream.Config.Retention == jetstream.WorkQueuePolicy }
 
+// limited reports whether the stream's limits can refuse one message and take the next.
+func (q *queue) limited() bool {
+	cfg := &q.stream.Config
+	return cfg.MaxMsgSize > 0 ||
+		cfg.Discard == jetstream.DiscardNew && (cfg.MaxBytes > 0 || cfg.MaxMsgs > 0 || cfg.DiscardNewPerSubject)
+}
+
 // takesNotes reports whether the stream stores messages with notes in their subject.
 func (q *queue) takesNotes() bool {
 	return slices.Contains(q.stream.Config.Subjects, notesSubject(q.streamName(), "*", "*"))
