@@ -24,8 +24,9 @@ type Broker interface {
 
 // Sender puts messages on queues.
 type Sender interface {
-	// Check refuses, as failure.Own and without I/O, what Send could never
-	// deliver. Outputs are checked before their unit commits.
+	// Check refuses, as failure.Own and without waiting for I/O, what Send could
+	// never deliver. It knows the limits of a queue that has been declared.
+	// Outputs are checked before their unit commits.
 	Check(out Outgoing) error
 	// Send returns once the broker has stored every message, each queue's in the
 	// order given. After an error any of them may be stored; send them all again.

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
+	"golang.org/x/sync/singleflight"
 
 	"github.com/integrationserver/integrationserver/pkg/failure"
 	"github.com/integrationserver/integrationserver/pkg/transport"
@@ -36,6 +37,7 @@ type Broker struct {
 	endpoints []endpoint
 	embedded  *server.Server // nil for an outside broker
 	queues    catalogue
+	refreshes singleflight.Group // by queue
 
 	ctx      context.Context // ends at Close
 	cancel   context.CancelCauseFunc

@@ -7,7 +7,9 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/integrationserver/integrationserver/pkg/failure"
+	"github.com/integrationserver/integrationserver/pkg/message"
 	"github.com/integrationserver/integrationserver/pkg/transport"
+	"github.com/integrationserver/integrationserver/test/testserver"
 )
 
 // limit changes the stream of a queue that the broker created.
@@ -78,5 +80,58 @@ func TestOnlyLimitedQueuesWaitForEachReply(t *testing.T) {
 		flights, err := b.encodeAll(patient(t), b.state.Load().link, []transport.Outgoing{{Queue: name}, {Queue: name}, {Queue: name}})
 		ok(t, err)
 		same(t, len(flights), c.flights)
+	}
+}
+
+func TestCheckFollowsTheStreamsSizeLimit(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.stream(t, streamConfig("Q"))
+	s.limit(t, "Q", 0, 1000)
+	b := s.broker(t, never)
+	ok(t, b.Declare(patient(t), transport.Queue{Name: "Q"}))
+	sized := func(size int) transport.Outgoing {
+		const block = "NATS/1.0\r\nH: v\r\nNats-Msg-Id: id\r\n\r\n"
+		return transport.Outgoing{Queue: "Q", Data: make([]byte, size-len(block)), Headers: message.Headers{"H": {"v"}}, ID: "id"}
+	}
+	ok(t, b.Check(sized(1000)))
+	send(t, b, sized(1000))
+
+	s.limit(t, "Q", 0, 500)
+	fails(t, b.Send(patient(t), []transport.Outgoing{sized(501)}), failure.Environment, "exceeds maximum")
+	fails(t, b.Check(sized(501)), failure.Own, "max_msg_size is 500")
+
+	s.limit(t, "Q", 0, 2000)
+	testserver.Eventually(t, "the raised limit is seen", func() bool { return b.Check(sized(2000)) == nil })
+	b.queues.forget("Q") // as any failed Send does
+	fails(t, b.Check(sized(2001)), failure.Own, "max_msg_size is 2000")
+
+	ok(t, s.js.DeleteStream(patient(t), streamName("Q")))
+	testserver.Eventually(t, "the limit has gone with its stream", func() bool { return b.Check(sized(2001)) == nil })
+}
+
+func TestBackoutCopyFitsTheStreamsSizeLimit(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.stream(t, jetstream.StreamConfig{Name: "THEIRS", MaxMsgSize: 1000})
+	s.stream(t, streamConfig("OURS"))
+	s.limit(t, "OURS", 0, 1000)
+	b := s.broker(t, never)
+	for _, queue := range []string{"THEIRS", "OURS"} {
+		ok(t, b.Declare(patient(t), transport.Queue{Name: queue, Backout: true}))
+		out := transport.Outgoing{
+			Queue: queue, Headers: message.Headers{"H": {"v"}, "Nats-Custom": {strings.Repeat("v", 40)}},
+			Notes: message.Headers{"Error": {strings.Repeat("e", 2000)}},
+		}
+		var bodies []string
+		for _, size := range numbers(880, 1000) {
+			body := strings.Repeat("x", 880+len(bodies))
+			out.Data, out.ID, bodies = []byte(body), size, append(bodies, body)
+			ok(t, b.Check(out))
+			send(t, b, out)
+		}
+		same(t, texts(browse(t, b, queue)), bodies)
+		out.Data = make([]byte, 1001)
+		fails(t, b.Check(out), failure.Own, "max_msg_size is 1000")
 	}
 }

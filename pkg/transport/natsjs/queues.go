@@ -27,6 +27,7 @@ const (
 type catalogue struct {
 	mu      sync.RWMutex
 	known   map[string]*queue // nil for one that must be looked up again
+	sizes   map[string]int    // each stream's max_msg_size as last seen, which forget leaves
 	backout map[string]bool
 }
 
@@ -46,9 +47,25 @@ func (c *catalogue) put(q *queue) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.known == nil {
-		c.known = map[string]*queue{}
+		c.known, c.sizes = map[string]*queue{}, map[string]int{}
 	}
-	c.known[q.name] = q
+	c.known[q.name], c.sizes[q.name] = q, int(q.stream.Config.MaxMsgSize)
+}
+
+// maxSize is the most bytes that a queue takes in one message, if it is positive.
+func (c *catalogue) maxSize(name string) int {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return c.sizes[name]
+}
+
+// remove records that a queue which was found before has no stream now.
+func (c *catalogue) remove(name string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if _, ok := c.known[name]; ok {
+		c.known[name], c.sizes[name] = nil, 0
+	}
 }
 
 func (c *catalogue) forget(name string) {
@@ -117,8 +134,21 @@ func (b *Broker) ensureQueue(ctx context.Context, l *link, name string) (*queue,
 // refresh looks again at a queue whose limits may have changed. If it cannot,
 // the next Send does, and reports why not.
 func (b *Broker) refresh(ctx context.Context, l *link, name string) {
-	if q, err := l.findQueue(ctx, name); err == nil {
+	switch q, err := l.findQueue(ctx, name); {
+	case err == nil:
 		b.queues.put(q)
+	case errors.Is(err, transport.ErrNoQueue):
+		b.queues.remove(name)
+	}
+}
+
+// refreshSoon refreshes a queue without waiting, unless that is under way.
+func (b *Broker) refreshSoon(name string) {
+	if l, err := b.link(); err == nil {
+		b.refreshes.DoChan(name, func() (any, error) {
+			b.refresh(b.ctx, l, name)
+			return struct{}{}, nil
+		})
 	}
 }
 

@@ -13,12 +13,34 @@ import (
 )
 
 // Check refuses what Send could never deliver. Until an outside broker has been
-// reached once, its own size limit is not known.
+// reached once, its own size limit is not known, nor is a queue's before Declare.
 func (b *Broker) Check(out transport.Outgoing) error {
 	if err := transport.CheckQueueName(out.Queue); err != nil {
 		return err
 	}
-	return aboutQueue(out.Queue, b.checkContent(&out))
+	err := b.checkContent(&out)
+	if err == nil {
+		err = b.checkStreamLimit(&out)
+	}
+	return aboutQueue(out.Queue, err)
+}
+
+// checkStreamLimit applies the destination's max_msg_size as last seen. Send
+// leaves that to the stream, so that raising the limit frees a waiting output.
+func (b *Broker) checkStreamLimit(out *transport.Outgoing) error {
+	limit := b.queues.maxSize(out.Queue)
+	if limit <= 0 {
+		return nil
+	}
+	size := len(out.Data)
+	if out.Notes == nil { // otherwise the headers give way
+		size += wireSize(out.Headers, out.ID)
+	}
+	if size <= limit {
+		return nil
+	}
+	b.refreshSoon(out.Queue) // nothing else would show that the limit has been raised
+	return failure.Errorf(failure.Own, "the message has %d bytes with its headers; its stream's max_msg_size is %d", size, limit)
 }
 
 func (b *Broker) checkContent(out *transport.Outgoing) error {
