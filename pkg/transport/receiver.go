@@ -30,9 +30,12 @@ type Receiver interface {
 	// the window, though a message larger than window.Bytes is still delivered.
 	Receive(ctx context.Context, window Window) ([]Delivery, error)
 	// Ack removes messages from the queue, and returns once the broker has done
-	// so. After an error they are no longer held, and may be delivered again.
+	// so. After an error they are still held: call again with the same identities,
+	// or Close. A message that is already settled or gone is no error. Nor is one
+	// that a broker which lost its place can take back only after further reading;
+	// the receiver acknowledges that when it comes.
 	Ack(ctx context.Context, ids []Identity) error
-	// Close stops reading, and hands back at once every message not acknowledged.
+	// Close stops reading, and hands back at once every message still held.
 	Close(ctx context.Context) error
 }
 

@@ -32,6 +32,7 @@ type holdings struct {
 	source  string
 	all     map[uint64]holding // by position
 	orphans int
+	owed    map[transport.Identity]bool // no longer held, and to be acknowledged on arrival
 
 	// queue has the messages not yet returned, and may have some that were dropped since.
 	queue   []transport.Delivery
@@ -41,6 +42,20 @@ type holdings struct {
 func (h *holdings) find(id transport.Identity) (holding, bool) {
 	m, ok := h.all[id.Position]
 	return m, ok && m.stored == id.Stored && id.Source == h.source
+}
+
+func (h *holdings) has(id transport.Identity) bool {
+	_, ok := h.find(id)
+	return ok
+}
+
+// owe stops holding a message whose acknowledgement must wait until it comes again.
+func (h *holdings) owe(id transport.Identity) {
+	if h.owed == nil {
+		h.owed = map[transport.Identity]bool{}
+	}
+	h.owed[id] = true
+	h.drop(id.Position)
 }
 
 // add records a delivery, and queues it unless it is already held.

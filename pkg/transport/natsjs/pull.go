@@ -103,6 +103,12 @@ func (r *receiver) accept(s *session, m reply) error {
 		s.due = later // on a slow network the end of a pull waits behind its messages
 	}
 	s.credit.arrived(size)
+	if r.held.owed[id] {
+		delete(r.held.owed, id)
+		s.tell(verbAck, []string{m.Reply})
+		r.topUp(s)
+		return nil
+	}
 	r.held.add(transport.Delivery{ID: id, Data: m.Data, Headers: unpack(m.Subject, m.Header)}, m.Reply, size, now)
 	r.keepAlive()
 	return nil
@@ -128,11 +134,7 @@ func (s *session) pullEnded(m reply) error {
 //
 //	$JS.ACK.[domain.account.]stream.consumer.deliveries.position.sequence.time.left[.more]
 func parseAckSubject(subject string) (id transport.Identity, sequence uint64, ok bool) {
-	skip := 5
-	if strings.Count(subject, ".") > 8 {
-		skip = 7
-	}
-	for range skip {
+	for range tokensBeforePosition(subject) {
 		_, subject, _ = strings.Cut(subject, ".")
 	}
 	var numbers [3]uint64
@@ -146,4 +148,11 @@ func parseAckSubject(subject string) (id transport.Identity, sequence uint64, ok
 		numbers[i] = n
 	}
 	return transport.Identity{Position: numbers[0], Stored: int64(numbers[2])}, numbers[1], true //nolint:gosec // parsed as 63 bits
+}
+
+func tokensBeforePosition(ackSubject string) int {
+	if strings.Count(ackSubject, ".") > 8 {
+		return 7
+	}
+	return 5
 }

@@ -31,7 +31,7 @@ func TestReceiveAndAck(t *testing.T) {
 			same(t, inspect(t, b, "Q").Held, 3000)
 			ack(t, r, got...)
 			same(t, inspect(t, b, "Q"), transport.QueueState{Name: "Q", First: 3001, Last: 3000})
-			fails(t, r.Ack(patient(t), ids(got[:1])), failure.Transient, "cannot acknowledge")
+			ack(t, r, got[0])
 		})
 	}
 }

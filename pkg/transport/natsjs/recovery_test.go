@@ -237,21 +237,6 @@ func TestOrderAfterAGap(t *testing.T) {
 	same(t, texts(append(got, take(t, r, 4, one)...)), numbers(1, 5))
 }
 
-func TestOrderAfterAFailedAck(t *testing.T) {
-	t.Parallel()
-	b, proxy := newSite(t).proxied(t)
-	put(t, b, "Q", "1", "2")
-	r := read(t, b, transport.Input{Queue: "Q", Ordered: true})
-	got := take(t, r, 2, wide())
-	proxy.Refuse()
-	awaitDown(t, b)
-	fails(t, r.Ack(patient(t), ids(got[:1])), failure.Unreachable, "")
-	proxy.Restore()
-	awaitUp(t, b)
-	put(t, b, "Q", "3")
-	same(t, texts(take(t, r, 2, wide())), []string{"1", "3"})
-}
-
 func TestOrderUnderCuts(t *testing.T) {
 	t.Parallel()
 	const total = 3000
@@ -265,21 +250,26 @@ func TestOrderUnderCuts(t *testing.T) {
 	for inspect(t, direct, "Q").Depth > 0 {
 		batch, _ := r.Receive(within(t, 200*time.Millisecond), transport.Window{Count: 100})
 		for _, d := range batch {
-			if d.ID.Position > newest+1 {
+			if d.ID.Position != newest+1 {
 				t.Fatalf("message %d came straight after %d", d.ID.Position, newest)
 			}
-			if d.ID.Position > newest && d.ID.Position%700 == 0 {
+			if d.ID.Position%700 == 0 {
 				proxy.Cut()
 			}
-			newest = max(newest, d.ID.Position)
+			newest = d.ID.Position
 		}
 		var acks errgroup.Group
 		for part := range slices.Chunk(batch, 30) {
-			acks.Go(func() error { return r.Ack(t.Context(), ids(part)) })
+			acks.Go(func() error {
+				for ctx := patient(t); ; {
+					err := r.Ack(ctx, ids(part))
+					if kind := failure.KindOf(err); err == nil || kind != failure.Transient && kind != failure.Unreachable || pause(ctx, 5*time.Millisecond) != nil {
+						return err
+					}
+				}
+			})
 		}
-		if err := acks.Wait(); err != nil && failure.KindOf(err) != failure.Transient {
-			fails(t, err, failure.Unreachable, "")
-		}
+		ok(t, acks.Wait())
 		awaitUp(t, b)
 	}
 	same(t, newest, total)

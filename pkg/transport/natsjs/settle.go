@@ -19,12 +19,8 @@ const (
 	verbInProgress = "+WPI"
 )
 
-const (
-	// confirmEvery asks for replies along the way, so that a slow disk is not taken for silence.
-	confirmEvery = 256
-	// reclaimWait is how long Ack waits for orphaned messages to be delivered again.
-	reclaimWait = 2 * time.Second
-)
+// confirmEvery asks for replies along the way, so that a slow disk is not taken for silence.
+const confirmEvery = 256
 
 // tell says the same about many deliveries, without confirmation. An error
 // ends the link, which the next call notices.
@@ -64,8 +60,8 @@ func (m *mailbox) settle(ctx context.Context, verb string, subjects []string) er
 	return nil
 }
 
-// Ack removes messages from the queue. Those of a stream that has since been
-// deleted are gone already, which is no error.
+// Ack removes messages from the queue. After an error it still holds them all.
+// Those that it does not hold are settled or gone already, which is no error.
 func (r *receiver) Ack(ctx context.Context, ids []transport.Identity) error {
 	if len(ids) == 0 {
 		return nil
@@ -75,24 +71,22 @@ func (r *receiver) Ack(ctx context.Context, ids []transport.Identity) error {
 		r.mu.Unlock()
 		return receiverClosed()
 	}
-	started := r.session != nil
+	held := slices.ContainsFunc(ids, r.held.has)
 	r.acks.Add(1)
 	r.mu.Unlock()
 	defer r.acks.Done()
-	if !started {
-		return r.broker.named(notHeld(len(ids)))
+	if !held {
+		return nil
 	}
 
 	err := r.ack(ctx, ids)
 	if errors.Is(err, errStale) {
 		err = r.ack(ctx, ids)
 	}
-	r.release(ids, err)
+	if err == nil {
+		r.release(ids)
+	}
 	return r.broker.named(err)
-}
-
-func notHeld(n int) error {
-	return failure.Errorf(failure.Transient, "cannot acknowledge %d messages that the consumer no longer counts as ours", n)
 }
 
 func (r *receiver) ack(ctx context.Context, ids []transport.Identity) error {
@@ -100,15 +94,12 @@ func (r *receiver) ack(ctx context.Context, ids []transport.Identity) error {
 	if err != nil {
 		return err
 	}
-	subjects, missing, reclaimed := r.ackSubjects(ids)
-	if reclaimed != nil {
-		select {
-		case <-reclaimed:
-		case <-s.ctx.Done():
-		case <-ctx.Done():
-		case <-time.After(reclaimWait):
+	subjects, orphans := r.ackSubjects(ids)
+	if len(orphans) > 0 {
+		if err := r.resolveOrphans(ctx, s, orphans); err != nil {
+			return s.failed(err)
 		}
-		subjects, missing, _ = r.ackSubjects(ids)
+		subjects, orphans = r.ackSubjects(ids)
 	}
 	if len(subjects) > 0 {
 		if err := s.binding.guard(ctx, s.link); err != nil {
@@ -123,50 +114,37 @@ func (r *receiver) ack(ctx context.Context, ids []transport.Identity) error {
 			return s.failed(err)
 		}
 	}
-	if missing > 0 {
-		return notHeld(missing)
+	if len(orphans) > 0 {
+		return failure.Errorf(failure.Transient, "cannot acknowledge %d messages until the consumer has delivered them again", len(orphans))
 	}
 	return nil
 }
 
-// ackSubjects returns where to acknowledge messages, and how many cannot be.
-// If some of those are orphans, it also returns a channel to wait on.
-func (r *receiver) ackSubjects(ids []transport.Identity) (subjects []string, missing int, reclaimed <-chan struct{}) {
+// ackSubjects returns where to acknowledge messages, and those that cannot be yet.
+func (r *receiver) ackSubjects(ids []transport.Identity) (subjects []string, orphans []transport.Identity) {
 	subjects = make([]string, 0, len(ids))
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, id := range ids {
-		switch m, ok := r.held.all[id.Position]; {
-		case id.Source != r.held.source:
-		case !ok:
-			missing++
-		case m.stored != id.Stored || m.standing == gone:
+		switch m, ok := r.held.find(id); {
+		case !ok || m.standing == gone:
 		case m.standing == orphaned:
-			missing++
-			if r.reclaimed == nil {
-				r.reclaimed = make(chan struct{})
-			}
-			reclaimed = r.reclaimed
+			orphans = append(orphans, id)
 		default:
 			subjects = append(subjects, m.subject)
 		}
 	}
-	return subjects, missing, reclaimed
+	return subjects, orphans
 }
 
-// release stops holding messages, after an acknowledgement that may have failed.
-func (r *receiver) release(ids []transport.Identity, ackErr error) {
+// release stops holding messages that have been acknowledged.
+func (r *receiver) release(ids []transport.Identity) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	passed := false // the consumer has moved past one of them
 	for _, id := range ids {
-		if m, ok := r.held.find(id); ok {
-			passed = passed || m.standing == pending
+		if r.held.has(id) {
 			r.held.drop(id.Position)
 		}
-	}
-	if ackErr != nil && passed && r.input.Ordered {
-		r.session.end(failure.Errorf(failure.Transient, "an acknowledgement failed, so its messages must come again first"))
 	}
 }
 
