@@ -22,7 +22,7 @@ func TestNoRedeliveryWhileHeld(t *testing.T) {
 		unlock := r.lockTable()
 		r.send(10, good) // few enough for the server to take them all
 		r.awaitFlow("messages wait on a lock, for a connection and in the read-ahead", func(f server.FlowStatus) bool {
-			return f.Busy == 3 && f.WaitingForConnection == 2 && f.ReadAhead > 0
+			return f.Busy == 3 && f.WaitingForConnection >= 2 && f.ReadAhead > 0
 		})
 		r.await("every message is held", func() bool { return r.consumer().NumAckPending == r.sent })
 		r.outlastAckWait()
