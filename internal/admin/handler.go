@@ -48,6 +48,12 @@ func NewHandler(s *server.Server) *Handler {
 		"POST " + flow + "/start":      h.start,
 		"POST " + flow + "/stop":       h.stop,
 
+		"GET " + flow + "/workload":   h.workload,
+		"PATCH " + flow + "/workload": h.changeWorkload,
+		"GET " + flow + "/latency":    h.latency,
+		"GET /apiv2/pools/{pool}":     h.pool,
+		"PATCH /apiv2/pools/{pool}":   h.changePool,
+
 		"GET " + queue:                      h.onQueue(inspect),
 		"GET " + queue + "/messages":        h.onQueue(browse),
 		"POST " + queue + "/messages":       h.onQueue(h.put),

@@ -135,24 +135,3 @@ func (c Compiler) build(f *Flow) {
 	f.Workload, problems = workload.Resolve(graph, c.layers(f)...)
 	f.Problems = append(f.Problems, problems...)
 }
-
-// layers lists the sources of a flow's workload settings, the weakest first.
-func (c Compiler) layers(f *Flow) []workload.Layer {
-	var everyFlow, thisFlow *document.Node
-	if c.Config != nil {
-		for _, entry := range c.Config.Workload {
-			switch entry.Key {
-			case "*":
-				everyFlow = entry.Value
-			case f.Name:
-				thisFlow = entry.Value
-			}
-		}
-	}
-	return []workload.Layer{
-		{Origin: "flow file", Values: f.definition.Workload},
-		{Origin: `Workload "*"`, Values: everyFlow, General: true},
-		{Origin: "archive override", Values: f.archiveOverrides},
-		{Origin: "Workload " + f.Name, Values: thisFlow},
-	}
-}

@@ -81,6 +81,7 @@ func (p Program) Command() *cobra.Command {
 		{"Applications", []*cobra.Command{
 			p.validateCommand(), p.packageCommand(), deployCommand(), undeployCommand(), startCommand(), stopCommand(),
 		}},
+		{"Workload", []*cobra.Command{workloadCommand(), poolCommand()}},
 		{"Queues", []*cobra.Command{putCommand(), getCommand(), browseCommand(), replayCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title + ":"})

@@ -134,11 +134,9 @@ func (v *validation) addApplications(compiler application.Compiler, sources []ba
 			}
 			v.all = append(v.all, f.Problems...)
 			v.Flows = append(v.Flows, flowVerdict{f.Name, len(f.Problems) == 0, append(document.Problems{}, f.Problems...)})
-			for _, note := range f.Workload.Notes {
-				v.Warnings = append(v.Warnings, f.Name+": "+note)
-			}
 		}
 	}
+	v.Warnings = append(v.Warnings, application.Warnings(compiler.Config, nil, sound)...)
 }
 
 func (v *validation) print(cmd *cobra.Command) {

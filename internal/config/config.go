@@ -37,11 +37,13 @@ type Config struct {
 	Brokers           document.Entries[Broker]         `key:"Brokers" help:"Message brokers, by name. One called default always exists"`
 	DataSources       document.Entries[DataSource]     `key:"DataSources" help:"Databases, by name, each with one pool for all flows"`
 	Workload          document.Entries[*document.Node] `key:"Workload" help:"Workload settings for APP/FLOW, or for every flow under \"*\""`
+	WorkloadPolicies  document.Entries[*document.Node] `key:"WorkloadPolicies" help:"Named sets of workload settings, which flows choose with wlmPolicy"`
 	Overrides         document.Entries[*document.Node] `key:"Overrides" help:"Node properties, each as \"APP/FLOW#node.property\""`
 	Deploy            []Path                           `key:"Deploy" help:"Archives or source folders to deploy at start"`
 
-	MaxMessageSize document.Size `key:"maxMessageSize" default:"4MiB" min:"1KiB" max:"64MiB" help:"The largest message"`
-	ShutdownGrace  time.Duration `key:"shutdownGrace" default:"20s" help:"How long units in progress get to finish when their flow stops"`
+	MaxBusyInstances int           `key:"maxBusyInstances" default:"0" min:"0" max:"1000000" help:"The most instances that work at once, over all flows; 0 for no limit"`
+	MaxMessageSize   document.Size `key:"maxMessageSize" default:"4MiB" min:"1KiB" max:"64MiB" help:"The largest message"`
+	ShutdownGrace    time.Duration `key:"shutdownGrace" default:"20s" help:"How long units in progress get to finish when their flow stops"`
 }
 
 // AdminListener is the address of the admin API.
@@ -201,6 +203,12 @@ func (c *Config) checkFlowEntries(problems *document.Problems) {
 			problems.Add(entry.Pos, "an entry under Workload is named APP/FLOW or \"*\", not %q", entry.Key)
 		}
 		*problems = append(*problems, document.Decode(entry.Value, &workload.Settings{})...)
+	}
+	for _, entry := range c.WorkloadPolicies {
+		*problems = append(*problems, document.Decode(entry.Value, &workload.Settings{})...)
+		if inner := entry.Value.Get("wlmPolicy"); inner != nil {
+			problems.Add(inner.Pos, "a policy cannot name another policy")
+		}
 	}
 	for _, entry := range c.Overrides {
 		target, property, _ := strings.Cut(entry.Key, "#")

@@ -17,7 +17,6 @@ import (
 	"github.com/integrationserver/integrationserver/pkg/document"
 	"github.com/integrationserver/integrationserver/pkg/failure"
 	"github.com/integrationserver/integrationserver/pkg/flowinstance"
-	"github.com/integrationserver/integrationserver/pkg/workload"
 )
 
 // candidate is an application on its way to being deployed.
@@ -44,9 +43,8 @@ func (s *Server) Deploy(ctx context.Context, sources []bar.Application) (report 
 		s.reconcile(ctx, apps...)
 		for _, app := range apps {
 			report.addFlows(app.flows...)
-			report.addNotes(app.flows...)
 		}
-		for _, warning := range s.misspeltEntries() {
+		for _, warning := range s.arrivalWarnings(apps) {
 			report.warn("%s", warning)
 		}
 		return nil
@@ -66,7 +64,6 @@ func (s *Server) compile(sources []bar.Application) ([]candidate, error) {
 		}
 		compiled := s.compiler.Compile(source)
 		problems = append(problems, compiled.AllProblems()...)
-		incoming = append(incoming, compiled.Flows...)
 		delete(staying, source.Name)
 
 		archive, err := workdir.Pack(source)
@@ -84,12 +81,14 @@ func (s *Server) compile(sources []bar.Application) ([]candidate, error) {
 	}
 	for _, c := range candidates {
 		for _, f := range c.flows {
+			s.restoreLive(c.name, f)
+			incoming = append(incoming, f.Flow)
 			var found document.Problems
 			f.plan, found = flowinstance.NewPlan(f.Graph, s.resources, s.log.With().Str("flow", f.Name).Logger())
 			problems = append(problems, found...)
 		}
 	}
-	problems = append(problems, application.CheckTogether(s.cfg, flowsOf(staying), incoming)...)
+	problems = append(problems, application.CheckTogether(s.sized(s.state.Pools), flowsOf(staying), incoming)...)
 	return candidates, problems.Err()
 }
 
@@ -113,7 +112,7 @@ func (s *Server) install(ctx context.Context, candidates []candidate, configured
 			outgoing = append(outgoing, old.flows...)
 		}
 	}
-	err := prepare(ctx, incoming)
+	err := s.prepare(ctx, incoming)
 	if err == nil {
 		err = s.store(candidates, configured)
 	}
@@ -132,13 +131,13 @@ func (s *Server) install(ctx context.Context, candidates []candidate, configured
 
 // prepare fails on what a broker or database refuses. One that is down is no
 // reason to refuse a deployment: the flow starts paused.
-func prepare(ctx context.Context, flows []*deployedFlow) error {
+func (s *Server) prepare(ctx context.Context, flows []*deployedFlow) error {
 	limited, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	var group errgroup.Group
 	group.SetLimit(8)
 	for _, f := range flows {
-		f.run = workload.NewFlow(f.plan, f.Workload.Settings)
+		f.run = s.host.NewFlow(f.plan, f.Workload.Settings)
 		group.Go(func() error {
 			if err := f.run.Prepare(limited); err != nil && failure.KindOf(err) == failure.Environment {
 				return fmt.Errorf("flow %s: %w", f.Name, err)
@@ -163,7 +162,7 @@ func (s *Server) store(candidates []candidate, configured bool) error {
 	}
 	return s.save(func(applications map[string]workdir.Deployment) {
 		for _, c := range candidates {
-			record := applications[c.name]
+			record := arrived(applications[c.name], c.deployedApp)
 			record.Archive = c.archive.Digest
 			if configured {
 				record.Configured = c.archive.Digest
@@ -174,14 +173,28 @@ func (s *Server) store(candidates []candidate, configured bool) error {
 }
 
 func (s *Server) adopt(app *deployedApp) {
-	for _, f := range app.flows {
-		for _, note := range f.Workload.Notes {
-			f.plan.Log.Warn().Msg(note)
-		}
-	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.apps[app.name] = app
+}
+
+// arrivalWarnings logs and returns what users should know about applications that were just deployed or restored.
+func (s *Server) arrivalWarnings(apps []*deployedApp) []string {
+	var warnings []string
+	var flows []*deployedFlow
+	for _, app := range apps {
+		flows = append(flows, app.flows...)
+		for _, f := range app.flows {
+			for _, note := range f.arrivalNotes {
+				warnings = append(warnings, f.Name+": "+note)
+			}
+		}
+	}
+	warnings = slices.Concat(warnings, s.maskedPoolSizes(), s.warnings(flows...), application.MisspeltEntries(s.cfg, slices.Sorted(maps.Keys(s.apps))))
+	for _, warning := range warnings {
+		s.log.Warn().Msg(warning)
+	}
+	return warnings
 }
 
 // Undeploy drains an application's flows and forgets it. Its queues and their messages stay.

@@ -17,8 +17,6 @@ import (
 type deployedApp struct {
 	name  string
 	flows []*deployedFlow
-	// stopped mirrors the saved state, for readers that hold only Server.mu.
-	stopped bool
 	// failure is why a stored application no longer fits the server. It then has no flows.
 	failure error
 }
@@ -26,6 +24,9 @@ type deployedApp struct {
 type deployedFlow struct {
 	*application.Flow
 	plan *flowinstance.Plan
+	live map[string]string
+	// arrivalNotes tell what became of the live changes when this version was deployed or restored.
+	arrivalNotes []string
 	// run is the current run, or the last one, whose counts are still of interest.
 	run     *workload.Flow
 	started bool
@@ -47,7 +48,7 @@ func (s *Server) startFlows(ctx context.Context, flows []*deployedFlow) {
 		}
 		run := f.run
 		if run == nil || run.Status().State == workload.Stopped {
-			run = workload.NewFlow(f.plan, f.Workload.Settings)
+			run = s.host.NewFlow(f.plan, f.Workload.Settings)
 		}
 		s.mu.Lock()
 		f.run, f.started = run, true
@@ -89,9 +90,6 @@ func (s *Server) reconcile(ctx context.Context, apps ...*deployedApp) {
 	var toStart, toStop []*deployedFlow
 	for _, app := range apps {
 		record := s.state.Applications[app.name]
-		s.mu.Lock()
-		app.stopped = record.Stopped
-		s.mu.Unlock()
 		for _, f := range app.flows {
 			if record.Stopped || slices.Contains(record.StoppedFlows, f.shortName()) {
 				toStop = append(toStop, f)
@@ -104,14 +102,37 @@ func (s *Server) reconcile(ctx context.Context, apps ...*deployedApp) {
 	s.startFlows(ctx, toStart)
 }
 
+// arrived is an application's record as a deployment or a restart leaves it: the
+// start modes applied, and nothing kept about flows or live changes that are gone.
+func arrived(record workdir.Deployment, app *deployedApp) workdir.Deployment {
+	wasStopped := record.StoppedFlows
+	record.StoppedFlows, record.Live = nil, nil
+	for _, f := range app.flows {
+		mode := f.Workload.StartMode
+		if mode == workload.Manual || mode == workload.Maintained && slices.Contains(wasStopped, f.shortName()) {
+			record.StoppedFlows = append(record.StoppedFlows, f.shortName())
+		}
+		if len(f.live) > 0 {
+			record = record.WithLive(f.shortName(), f.live)
+		}
+	}
+	return record
+}
+
 // save changes the saved state, in memory only if it reached the disk.
 func (s *Server) save(alter func(applications map[string]workdir.Deployment)) error {
 	next := s.state
 	next.Applications = maps.Clone(s.state.Applications)
 	alter(next.Applications)
+	return s.saveState(next)
+}
+
+func (s *Server) saveState(next workdir.State) error {
 	if err := s.folder.Save(next); err != nil {
 		return err
 	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	s.state = next
 	return nil
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/integrationserver/integrationserver/pkg/flowinstance"
 	"github.com/integrationserver/integrationserver/pkg/transport"
 	"github.com/integrationserver/integrationserver/pkg/transport/natsjs"
+	"github.com/integrationserver/integrationserver/pkg/workload"
 )
 
 const (
@@ -36,20 +37,21 @@ type Server struct {
 	compiler  application.Compiler
 	folder    *workdir.Folder
 	resources flowinstance.Resources
+	host      *workload.Host
 	addresses map[string]string // of the brokers, without credentials
 	startedAt time.Time
 
 	leases    leases
 	replaying sync.Mutex
 
-	// changing is held for the whole of a deployment, start, stop or shutdown, and guards state and closed.
+	// changing is held for the whole of a deployment, start, stop or shutdown, and guards closed.
 	changing sync.Mutex
-	state    workdir.State
 	closed   bool
 
-	// mu is taken after changing, and briefly. Writing apps, or anything in it, takes both; reading, either.
-	mu   sync.RWMutex
-	apps map[string]*deployedApp
+	// mu is taken after changing, and briefly. Writing what follows takes both; reading, either.
+	mu    sync.RWMutex
+	apps  map[string]*deployedApp
+	state workdir.State
 }
 
 // Open locks the working folder and opens the brokers and pools. It starts no flow.
@@ -63,6 +65,7 @@ func Open(cfg *config.Config, types []flow.Type, log zerolog.Logger) (_ *Server,
 		resources: flowinstance.Resources{Brokers: map[string]transport.Broker{}, DataSources: map[string]*database.Source{}},
 		addresses: map[string]string{}, apps: map[string]*deployedApp{}, startedAt: time.Now(),
 	}
+	s.host = &workload.Host{MaxBusy: cfg.MaxBusyInstances, Publish: s.publish}
 	defer func() {
 		if err != nil {
 			s.Close(context.Background())
@@ -72,7 +75,7 @@ func Open(cfg *config.Config, types []flow.Type, log zerolog.Logger) (_ *Server,
 		return nil, err
 	}
 	// Pools first: they connect in the background while the brokers open.
-	for _, entry := range cfg.DataSources {
+	for _, entry := range s.sized(s.state.Pools).DataSources {
 		settings := cfg.Database(entry)
 		settings.Logger = log
 		source, err := database.Open(settings)

@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"maps"
+	"reflect"
 	"slices"
 
 	"github.com/integrationserver/integrationserver/internal/application"
@@ -36,15 +37,18 @@ func (s *Server) Resume(ctx context.Context) error {
 		if err := s.deployConfigured(waiting, configured); err != nil {
 			return err
 		}
+		var apps []*deployedApp
 		for _, name := range slices.Sorted(maps.Keys(s.state.Applications)) {
 			if s.apps[name] == nil {
 				s.adopt(s.restore(name))
 			}
+			apps = append(apps, s.apps[name])
 		}
-		for _, warning := range s.misspeltEntries() {
-			s.log.Warn().Msg(warning)
+		if err := s.applyStartModes(apps); err != nil {
+			return err
 		}
-		s.reconcile(waiting, slices.Collect(maps.Values(s.apps))...)
+		s.arrivalWarnings(apps)
+		s.reconcile(waiting, apps...)
 		return nil
 	})
 }
@@ -82,6 +86,17 @@ func (s *Server) restore(name string) *deployedApp {
 	return &deployedApp{name: name, failure: err}
 }
 
-func (s *Server) misspeltEntries() []string {
-	return application.MisspeltEntries(s.cfg, slices.Sorted(maps.Keys(s.apps)))
+// applyStartModes writes to the disk only if something changes.
+func (s *Server) applyStartModes(apps []*deployedApp) error {
+	next := s.state
+	next.Applications = maps.Clone(next.Applications)
+	for _, app := range apps {
+		if app.failure == nil {
+			next.Applications[app.name] = arrived(next.Applications[app.name], app)
+		}
+	}
+	if reflect.DeepEqual(next, s.state) {
+		return nil
+	}
+	return s.saveState(next)
 }

@@ -18,7 +18,9 @@ const inspectTime = 2 * time.Second
 
 // Status is a server at one moment.
 type Status struct {
-	StartedAt      time.Time           `json:"startedAt"`
+	StartedAt time.Time `json:"startedAt"`
+	// CPUSeconds is what the whole process has used, an embedded broker included.
+	CPUSeconds     float64             `json:"cpuSeconds"`
 	MaxMessageSize int                 `json:"maxMessageSize"`
 	Applications   []ApplicationStatus `json:"applications"`
 	Flows          []FlowStatus        `json:"flows"`
@@ -82,7 +84,7 @@ type BrokerStatus struct {
 
 // Status describes the whole server. It leaves out the queues of a broker that does not answer.
 func (s *Server) Status(ctx context.Context) Status {
-	status := Status{StartedAt: s.startedAt, MaxMessageSize: s.MaxMessageSize(), Queues: []QueueStatus{}, Pools: s.Pools()}
+	status := Status{StartedAt: s.startedAt, CPUSeconds: cpuTime().Seconds(), MaxMessageSize: s.MaxMessageSize(), Queues: []QueueStatus{}, Pools: s.Pools()}
 	status.Applications, status.Flows = s.Deployed()
 	ctx, cancel := context.WithTimeout(ctx, inspectTime)
 	defer cancel()
@@ -162,7 +164,7 @@ func (s *Server) Deployed() ([]ApplicationStatus, []FlowStatus) {
 		switch {
 		case app.failure != nil:
 			state = "failed"
-		case app.stopped:
+		case s.state.Applications[name].Stopped:
 			state = "stopped"
 		}
 		apps = append(apps, ApplicationStatus{Name: name, State: state, Cause: errorText(app.failure)})
@@ -206,14 +208,6 @@ func (r *Report) addFlows(flows ...*deployedFlow) {
 			*r = append(*r, Line{Text: fmt.Sprintf("%s is running (%s)", f.Name, status.Delivery)})
 		default:
 			*r = append(*r, Line{Text: fmt.Sprintf("%s is %s", f.Name, status.State)})
-		}
-	}
-}
-
-func (r *Report) addNotes(flows ...*deployedFlow) {
-	for _, f := range flows {
-		for _, note := range f.Workload.Notes {
-			r.warn("%s: %s", f.Name, note)
 		}
 	}
 }

@@ -1,7 +1,7 @@
 // Package workdir keeps a server's state in its working folder:
 //
 //	state/lock              held while a server runs
-//	state/deployments.json  what is deployed and what is stopped
+//	state/deployments.json  what is deployed, what is stopped, and the live changes
 //	state/archives/         each deployed application, named by its SHA-256
 //	state/brokers/NAME/     the store of an embedded broker
 package workdir
@@ -14,6 +14,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -35,6 +36,8 @@ type Folder struct {
 type State struct {
 	Format       int                   `json:"format"`
 	Applications map[string]Deployment `json:"applications"`
+	// Pools holds the live changes of each data source.
+	Pools map[string]map[string]string `json:"pools,omitempty"`
 }
 
 // Deployment is one deployed application.
@@ -46,6 +49,29 @@ type Deployment struct {
 	// Stopped is set on an application stopped as a whole; StoppedFlows names flows stopped one by one.
 	Stopped      bool     `json:"stopped,omitempty"`
 	StoppedFlows []string `json:"stoppedFlows,omitempty"`
+	// Live holds the live changes of each flow.
+	Live map[string]map[string]string `json:"live,omitempty"`
+}
+
+// WithPool returns the state with other live changes for a data source.
+func (s State) WithPool(name string, live map[string]string) State {
+	s.Pools = withEntry(s.Pools, name, live)
+	return s
+}
+
+// WithLive returns the deployment with other live changes for a flow.
+func (d Deployment) WithLive(flow string, live map[string]string) Deployment {
+	d.Live = withEntry(d.Live, flow, live)
+	return d
+}
+
+func withEntry(all map[string]map[string]string, name string, live map[string]string) map[string]map[string]string {
+	next := map[string]map[string]string{}
+	maps.Copy(next, all)
+	if next[name] = live; len(live) == 0 {
+		delete(next, name)
+	}
+	return next
 }
 
 // Open locks a working folder. The system releases the lock when the process ends, however it ends.

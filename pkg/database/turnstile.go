@@ -33,3 +33,6 @@ func (t turnstile) enter(ctx context.Context, patience time.Duration) error {
 }
 
 func (t turnstile) leave() { <-t }
+
+// OneWriter reports whether the database lets one transaction write at a time, so that Begin may wait for its turn.
+func (s *Source) OneWriter() bool { return s.Product() == SQLite }

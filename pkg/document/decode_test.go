@@ -109,7 +109,7 @@ raw: [kept]`, &got)
 
 func TestDecodeReportsEveryMistake(t *testing.T) {
 	got := decode(t, `naem: a
-mode: perinstance
+mode: perInstanse
 enabled: maybe
 size: 65MiB
 port: 70000
@@ -123,7 +123,7 @@ columns: url:hunter2
 TIMEOUT: 1
 zzz: 1`, &settings{})
 	want := `f:1:1: unknown key "naem" (did you mean "name"?)
-f:2:7: mode must be pooled or perInstance, not "perinstance" (did you mean "perInstance"?)
+f:2:7: mode must be pooled or perInstance, not "perInstanse" (did you mean "perInstance"?)
 f:3:10: enabled must be true or false, not "maybe"
 f:4:7: size must be at most 64MiB, not "65MiB"
 f:5:7: port must be a whole number from 0 to 65535, not "70000"

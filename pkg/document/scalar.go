@@ -124,8 +124,15 @@ func isDecimal(text string) bool {
 
 // allows checks a decoded scalar against the field's oneOf, min and max tags.
 func (r rules) allows(v reflect.Value, text string) error {
-	if len(r.oneOf) > 0 && !slices.Contains(r.oneOf, text) {
-		return errors.New(alternatives(r.oneOf))
+	if len(r.oneOf) > 0 {
+		// Case does not count: ACE itself writes both Manual and manual.
+		i := slices.IndexFunc(r.oneOf, func(choice string) bool { return strings.EqualFold(choice, text) })
+		if i < 0 {
+			return errors.New(alternatives(r.oneOf))
+		}
+		if v.Kind() == reflect.String {
+			v.SetString(r.oneOf[i])
+		}
 	}
 	for _, bound := range []struct {
 		text, words string

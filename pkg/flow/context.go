@@ -20,6 +20,7 @@ type Context struct {
 	node           Node
 	log            zerolog.Logger
 	handlesFailure bool
+	passed         bool
 }
 
 // Context ends when the work is cut short.

@@ -42,10 +42,28 @@ func (w *Walker) Walk(ctx context.Context, unit Unit, from *Input, m *message.Me
 	return err
 }
 
+// Passed reports whether a node has processed a message without error since the last ForgetPassed.
+func (w *Walker) Passed(node string) bool {
+	for i := range w.nodes {
+		if w.nodes[i].step.Name == node {
+			return w.nodes[i].passed
+		}
+	}
+	return false
+}
+
+// ForgetPassed starts afresh what Passed reports on.
+func (w *Walker) ForgetPassed() {
+	for i := range w.nodes {
+		w.nodes[i].passed = false
+	}
+}
+
 func (w *Walker) visit(step *Step, m *message.Message) error {
 	c := &w.nodes[step.index]
 	err := c.process(m)
 	if err == nil {
+		c.passed = true
 		return nil
 	}
 	if _, downstream := errors.AsType[*Error](err); downstream {

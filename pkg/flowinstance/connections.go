@@ -37,6 +37,17 @@ func (c *connections) get(ctx context.Context, index int) (*database.Session, er
 	return session, nil
 }
 
+// begin opens a transaction. Where writers take turns, that is a wait like the one for a connection.
+func (c *connections) begin(ctx context.Context, index int) error {
+	source := c.plan.sources[index]
+	if source.writes && source.OneWriter() {
+		source.awaitingWriter.Add(1)
+		defer source.awaitingWriter.Add(-1)
+		defer func(start time.Time) { c.waited += time.Since(start) }(time.Now())
+	}
+	return c.sessions[index].Begin(ctx, source.writes)
+}
+
 // release rolls back what is open, and returns the pooled sessions.
 func (c *connections) release(ctx context.Context) {
 	for i, session := range c.sessions {

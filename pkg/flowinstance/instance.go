@@ -36,9 +36,12 @@ type Policy struct {
 	Ordered bool
 	// BackoutThreshold is the number of attempts before a message is backed out.
 	BackoutThreshold int
+	// CutOff, if set, is the time after which a unit that is not half done closes early.
+	CutOff time.Duration
 	// Waiting, if set, returns a few messages that wait for an instance. One may be
 	// tried and rolled back, to tell a slow message from a slow database.
-	Waiting func() []*Job
+	Waiting  func() []*Job
+	Watchdog Watchdog
 }
 
 // Timing is where the time of a Run went.
@@ -54,7 +57,9 @@ type Result struct {
 	Timing
 	// Transactions counts the units tried: one, unless a failure split the jobs.
 	Transactions int
-	// Err is why jobs were left pending, unless they only wait for another attempt.
+	// Cut is set if jobs were left pending at the cut-off; Cancelled, if the watchdog cancelled a unit.
+	Cut, Cancelled bool
+	// Err is why jobs were left pending, unless they were cut or only wait for another attempt.
 	// It is never a message's own failure.
 	Err error
 }
@@ -68,13 +73,13 @@ func (in *Instance) Run(ctx context.Context, jobs []*Job, policy Policy) Result 
 	for _, job := range jobs {
 		job.setAside, job.RetryAt = false, time.Time{}
 	}
-	r := run{Instance: in, policy: policy, jobs: jobs}
+	r := run{Instance: in, policy: policy, jobs: jobs, start: start}
 	err := r.finish(ctx, jobs)
 
 	timing := in.unit.timing
 	timing.Waited = in.unit.connections.waited
 	timing.Elapsed = time.Since(start) - timing.Waited
-	return Result{Timing: timing, Transactions: r.transactions, Err: err}
+	return Result{Timing: timing, Transactions: r.transactions, Cut: r.cut, Cancelled: r.cancelled, Err: err}
 }
 
 // Connect opens the instance's own connections, on the data sources that give it any.

@@ -55,7 +55,7 @@ func TestWhatABadMessageCosts(t *testing.T) {
 		mostTransactions int
 	}{
 		"one that never reached the database needs no rollback": {save, "{", 1},
-		"one that is known splits the unit in two":              {update, `{"id":-1}`, 3},
+		"one that is known is tried alone":                      {update, `{"id":-1}`, 6},
 		"one among gathered rows is found by halving":           {save, `{"id":-1}`, 20},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -255,5 +255,58 @@ func TestTimeOutsAreBlamedOnlyOnAMessageThatStandsOut(t *testing.T) {
 				t.Errorf("%d were backed out, want %d", backedOut, c.backedOut)
 			}
 		})
+	}
+}
+
+func TestAMessageThatNeverReachesTheSlowNodeIsNoEvidence(t *testing.T) {
+	slow := flowtest.Func("slow", nil, func(*flow.Context, *message.Message) error { return failure.Errorf(failure.Timeout, "too slow") })
+	plan := flowtest.NewRig(t).Plan(input+"- {name: f, type: filter, when: body}\n- {name: s, type: slow}", slow)
+	instance, suspect := flowinstance.New(plan), flowtest.Jobs(plan, "s", "true")
+	policy := flowinstance.Policy{BackoutThreshold: 1, Waiting: func() []*flowinstance.Job { return flowtest.Jobs(plan, "t", "false", "true") }}
+	for range 20 {
+		instance.Run(t.Context(), suspect, policy)
+		instance.Run(t.Context(), flowtest.Jobs(plan, "u", "false"), policy)
+	}
+	if suspect[0].Outcome != flowinstance.Pending {
+		t.Errorf("outcome %v", suspect[0].Outcome)
+	}
+}
+
+func TestAMessageIsNotBlamedForARowThatNeverCommits(t *testing.T) {
+	db := testserver.Postgres(t)
+	rig := rigOn(t, db)
+	db.Exec(t, "CREATE TABLE tree (id INTEGER PRIMARY KEY, parent INTEGER REFERENCES tree DEFERRABLE INITIALLY DEFERRED)")
+	plan := rig.Plan(input + "- {name: s, type: sql, dataSource: DB, statement: 'INSERT INTO tree VALUES (7, :parent)', params: {parent: body}}")
+	jobs := flowtest.Jobs(plan, "s", "99", "7")
+	if mustRun(t, plan, jobs); jobs[0].Outcome != flowinstance.BackedOut || jobs[1].Outcome != flowinstance.Applied {
+		t.Errorf("outcomes %v and %v", jobs[0].Outcome, jobs[1].Outcome)
+	}
+}
+
+func TestAUnitPastItsCutOffCommitsWhatItHasDone(t *testing.T) {
+	const statement = "- {name: s, type: sql, dataSource: DB, statement: 'INSERT INTO t VALUES (:id)', params: {id: body.id}}"
+	for _, nodes := range []string{save, statement} {
+		db := testserver.SQLite(t)
+		plan := rigOn(t, db).Plan(input + nodes)
+		jobs, policy := flowtest.Jobs(plan, "s", numbered(10)...), once
+		policy.CutOff = 1
+		result := flowinstance.New(plan).Run(t.Context(), jobs, policy)
+		if !result.Cut || result.Err != nil || jobs[0].Outcome != flowinstance.Applied || jobs[1].Outcome != flowinstance.Pending {
+			t.Errorf("%+v", result)
+		}
+		if mustRun(t, plan, jobs[1:]); db.Int(t, "SELECT count(*) FROM t") != 10 {
+			t.Error("the messages that were cut stayed claimed")
+		}
+	}
+}
+
+func TestAnImmediateOutputIsSentAgainWhenItsUnitIsRetried(t *testing.T) {
+	rig := flowtest.NewRig(t)
+	plan := rig.Plan(input + "- {name: now, type: queueOutput, queue: NOW, immediate: true}")
+	for range 2 {
+		flowinstance.New(plan).Run(t.Context(), flowtest.Jobs(plan, "s", "1"), flowinstance.Policy{})
+	}
+	if depth := rig.Queue("NOW").Depth; depth != 2 {
+		t.Errorf("the queue holds %d", depth)
 	}
 }

@@ -46,6 +46,8 @@ type source struct {
 	turnstile chan struct{}
 	// waiting counts the instances at the turnstile or past it.
 	waiting atomic.Int32
+	// awaitingWriter counts those that have a connection, and wait for their turn to write.
+	awaitingWriter atomic.Int32
 }
 
 // NewPlan finds the brokers and data sources that a graph names.
@@ -100,7 +102,7 @@ func (p *Plan) DataSources() []*database.Source {
 func (p *Plan) WaitingForConnection() int {
 	waiting := 0
 	for _, s := range p.sources {
-		waiting += int(s.waiting.Load())
+		waiting += int(s.waiting.Load() + s.awaitingWriter.Load())
 	}
 	return waiting
 }
@@ -118,7 +120,9 @@ func (p *Plan) WaitingTheirTurn(wanted *database.Source) int {
 // EnsureLedger creates or checks the ledger ahead of the first unit, which would otherwise do it.
 func (p *Plan) EnsureLedger(ctx context.Context) error {
 	i := p.ledgerIndex()
-	if p.sources[i].ledger.Verified() {
+	// An older version's instances may hold every connection until they stop.
+	stats := p.sources[i].Pool().Stats()
+	if p.sources[i].ledger.Verified() || p.sources[i].PerInstance() && stats.Active >= stats.MaxSize {
 		return nil
 	}
 	session, err := p.sources[i].Acquire(ctx)

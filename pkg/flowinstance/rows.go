@@ -69,7 +69,8 @@ func (g *gatheredRows) group(overtaking bool) []batch {
 }
 
 func joinable(batches []batch, row flow.Row, overtaking bool) *batch {
-	for i := len(batches) - 1; i >= 0; i-- {
+	const reach = 16 // looking further back would make grouping quadratic
+	for i := len(batches) - 1; i >= max(0, len(batches)-reach); i-- {
 		b := &batches[i]
 		if b.Insert == row.Insert {
 			return b

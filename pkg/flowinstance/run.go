@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/integrationserver/integrationserver/pkg/failure"
+	"github.com/integrationserver/integrationserver/pkg/flow"
 	"github.com/integrationserver/integrationserver/pkg/flowinstance/internal/ledger"
 )
 
@@ -19,9 +20,11 @@ const (
 // run is one call of Instance.Run. It decides what to do when a unit fails.
 type run struct {
 	*Instance
-	policy       Policy
-	jobs         []*Job
-	transactions int
+	policy         Policy
+	jobs           []*Job
+	start          time.Time
+	transactions   int
+	cut, cancelled bool
 }
 
 // finish commits the parts in order, splitting any that fails. It stops at the
@@ -48,22 +51,75 @@ func finishedOrSetAside(job *Job) bool { return job.Outcome != Pending || job.se
 
 // try runs jobs as one unit. On failure it rolls back, and names the job at fault if it can.
 func (r *run) try(ctx context.Context, jobs []*Job) (culprit *Job, err error) {
+	ctx, watch := r.policy.Watchdog.start(ctx)
+	defer watch.stop()
 	u := &r.unit
 	u.jobs = jobs
-	for _, job := range jobs {
-		if r.process(ctx, job); u.doom != nil {
+	r.walker.ForgetPassed()
+	for i, job := range jobs {
+		if r.outOfTime(i, len(jobs)) {
+			r.cutBefore(job)
+			break
+		}
+		watch.time(job)
+		if r.process(ctx, job); watch.cancelled() {
+			_ = u.fail(ctx.Err(), job)
+		}
+		if u.doom != nil {
 			break
 		}
 	}
 	if u.doom == nil && slices.ContainsFunc(jobs, func(job *Job) bool { return !job.setAside }) {
+		if len(jobs) > 1 {
+			watch.time(jobs[0])
+		}
 		_ = u.commit(ctx) // a failure is in u.doom
 	}
 	culprit, err = u.culprit, u.doom
-	u.end(ctx, err == nil)
+	if err != nil && watch.cancelled() {
+		r.cancelled, err = true, r.overdue(err)
+	}
 	if err == nil {
 		r.record(jobs)
 	}
+	u.end(ctx, err == nil)
 	return culprit, err
+}
+
+// outOfTime reports whether a run has passed its cut-off with most of a unit still to do. It does so once.
+func (r *run) outOfTime(done, total int) bool {
+	if r.policy.CutOff == 0 || r.cut || done == 0 || done > total/2 {
+		return false
+	}
+	return time.Since(r.start)-r.unit.connections.waited-r.unit.timing.Overhead > r.policy.CutOff
+}
+
+// errCut reruns a unit without the jobs that it claimed and then had no time for.
+var errCut = errors.New("the unit was cut short")
+
+// cutBefore leaves a job, and all after it, for another unit.
+func (r *run) cutBefore(first *Job) {
+	r.cut = true
+	for _, job := range r.jobs[slices.Index(r.jobs, first):] {
+		job.setAside = true
+	}
+	if r.unit.exactlyOnce && r.unit.begun {
+		_ = r.unit.fail(errCut, nil)
+	}
+}
+
+// overdue replaces whatever error the watchdog's cancelling gave rise to.
+func (r *run) overdue(cause error) error {
+	limit := r.policy.Watchdog.Limit
+	if r.unit.beginning {
+		// Waiting for a connection, or for another unit's claim, is no fault of a message.
+		return failure.Errorf(failure.Overload, "the unit could not begin within the processing time-out of %s", limit)
+	}
+	err := failure.Errorf(failure.Timeout, "cancelled at the processing time-out of %s", limit)
+	if at, ok := errors.AsType[*flow.Error](cause); ok {
+		return &flow.Error{Node: at.Node, Err: err}
+	}
+	return err
 }
 
 // process adds one job to the unit: what the flow makes of it, or its backout copy.
@@ -73,7 +129,7 @@ func (r *run) process(ctx context.Context, job *Job) {
 		return
 	}
 	if job.verdict == nil {
-		u.current, u.written, u.sentNow = job, false, 0
+		u.current, u.written = job, false
 		rows, hooks := len(u.rows.rows), len(u.hooks)
 		err := r.walker.Walk(ctx, u, job.Input, job.Message)
 		if err == nil || u.doom != nil {
@@ -97,25 +153,25 @@ func (r *run) process(ctx context.Context, job *Job) {
 }
 
 func (r *run) record(jobs []*Job) {
-	applied := false
 	for _, job := range jobs {
 		switch {
 		case job.setAside:
 		case job.verdict != nil:
 			job.Outcome = BackedOut
 		default:
-			job.Outcome, applied = Applied, true
+			job.Outcome = Applied
 		}
 	}
-	if applied {
-		r.plan.timeouts.committed()
-	}
+	r.plan.timeouts.committed(r.passed)
 }
 
 // recover deals with a part that was rolled back.
 func (r *run) recover(ctx context.Context, part []*Job, culprit *Job, err error) error {
 	if errors.Is(err, ledger.ErrClaimed) {
 		return r.skipRepeats(ctx, part)
+	}
+	if errors.Is(err, errCut) {
+		return r.finish(ctx, part)
 	}
 	kind := failure.KindOf(err)
 	if kind != failure.Own && kind != failure.Timeout {
@@ -131,15 +187,17 @@ func (r *run) recover(ctx context.Context, part []*Job, culprit *Job, err error)
 	case culprit.verdict != nil:
 		// It was not even run, so the fault lies elsewhere.
 		return failure.Mark(failure.Environment, err)
-	case kind == failure.Timeout && len(part) > 1:
-		return r.finish(ctx, part[:at], part[at:at+1], part[at+1:])
-	case kind == failure.Timeout && !r.tooSlow(ctx, culprit):
+	case len(part) > 1:
+		// It is blamed only if it fails alone: the cause may be a neighbour's row that never commits.
+		// The rest goes in halves, or a unit full of bad messages would be claimed over and over.
+		rest := part[at+1:]
+		return r.finish(ctx, part[:at], part[at:at+1], rest[:len(rest)/2], rest[len(rest)/2:])
+	case kind == failure.Timeout && !r.tooSlow(ctx, culprit, err):
 		r.postpone(culprit, culprit.timeouts.count)
 		return err
 	}
 	r.blame(culprit, err)
-	// What follows the culprit gets a unit of its own, so that the next bad message does not undo this work again.
-	return r.finish(ctx, part[:at+1], part[at+1:])
+	return r.finish(ctx, part)
 }
 
 // blame counts a failed attempt against a job.

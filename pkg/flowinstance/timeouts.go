@@ -2,27 +2,44 @@ package flowinstance
 
 import (
 	"context"
+	"errors"
 	"math/rand/v2"
 	"slices"
 	"sync"
+
+	"github.com/integrationserver/integrationserver/pkg/flow"
 )
 
-// timeoutsToBlame is how often a message must time out alone before it can be blamed.
-const timeoutsToBlame = 3
+const (
+	// timeoutsToBlame is how often a message must time out alone before it can be blamed.
+	timeoutsToBlame = 3
+	// atCommit stands for the node of a time-out that arose in none.
+	atCommit = ""
+)
 
 // tooSlow notes that a job timed out in a unit of its own, and reports whether the
-// job is the cause, and not its database. The evidence is what other messages do.
-func (r *run) tooSlow(ctx context.Context, job *Job) bool {
-	othersCommitted, onlySuspect := r.plan.timeouts.timedOut(&job.timeouts)
-	if job.timeouts.count < timeoutsToBlame {
+// job is the cause, and not its database. The evidence is how other messages
+// fare at the same node: one that is filtered out before it proves nothing.
+func (r *run) tooSlow(ctx context.Context, job *Job, timeout error) bool {
+	node := atCommit
+	if at, ok := errors.AsType[*flow.Error](timeout); ok {
+		node = at.Node
+	}
+	record := &job.timeouts
+	healthy, onlySuspect := r.plan.timeouts.timedOut(node, record)
+	if record.count < timeoutsToBlame-1 {
 		return false
 	}
-	if !othersCommitted {
+	// Health counts only if it was seen before this attempt began: a slow spell may have ended during it.
+	wasHealthy := record.healthy
+	if !healthy {
 		if witness := r.witness(job); witness != nil {
-			return r.rehearse(ctx, witness)
+			record.healthy = r.rehearse(ctx, witness, node)
+			return wasHealthy && record.healthy
 		}
 	}
-	return (othersCommitted || onlySuspect) && r.databasesAnswer(ctx)
+	record.healthy = wasHealthy || healthy
+	return (wasHealthy || !healthy && onlySuspect && record.count >= timeoutsToBlame) && r.databasesAnswer(ctx)
 }
 
 // witness picks another message to try, if there is one and trying it can be undone.
@@ -41,12 +58,26 @@ func (r *run) witness(suspect *Job) *Job {
 	return NewJob(other.Input, other.Delivery) // a copy, since another instance may take the original
 }
 
-// rehearse reports whether a job runs in time. It always rolls back, so it breaks no order.
-func (r *run) rehearse(ctx context.Context, job *Job) bool {
+// rehearse reports whether a job passes a node in time. It always rolls back, so it breaks no order.
+func (r *run) rehearse(ctx context.Context, job *Job, node string) bool {
+	if dog := r.policy.Watchdog; dog.Cancels && dog.Limit > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, dog.Limit)
+		defer cancel()
+	}
 	u := &r.unit
 	u.jobs, u.current = []*Job{job}, job
 	defer u.end(ctx, false)
-	return r.walker.Walk(ctx, u, job.Input, job.Message) == nil && u.Flush(ctx) == nil
+	r.walker.ForgetPassed()
+	return r.walker.Walk(ctx, u, job.Input, job.Message) == nil && u.Flush(ctx) == nil && r.walker.Passed(node)
+}
+
+// passed reports whether the unit that is ending has put a node, or its commit, to the test.
+func (r *run) passed(node string) bool {
+	if node == atCommit {
+		return r.unit.wroteAny || len(r.plan.sources) == 0
+	}
+	return r.walker.Passed(node)
 }
 
 func (r *run) databasesAnswer(ctx context.Context) bool {
@@ -59,33 +90,52 @@ func (r *run) databasesAnswer(ctx context.Context) bool {
 	return true
 }
 
-// timeoutHistory is what a flow's instances know between them about time-outs and successes.
+// timeoutHistory is what a flow's instances know between them about the nodes where messages have timed out.
 type timeoutHistory struct {
-	mu      sync.Mutex
-	commits uint64
-	// suspects counts the jobs that first timed out since the last commit.
+	mu    sync.Mutex
+	nodes map[string]*nodeHistory
+}
+
+type nodeHistory struct {
+	// commits counts the units that passed the node; suspects, the jobs that first timed out there since the last one.
+	commits  uint64
 	suspects int
 }
 
 type timeoutRecord struct {
 	count int
-	// commits is the history's count when the job first timed out.
+	// healthy is set once another message has been seen to pass the node.
+	healthy bool
+	// node is where the job times out, and commits that node's count when it last did.
+	node    *nodeHistory
 	commits uint64
 }
 
-func (t *timeoutHistory) committed() {
+func (t *timeoutHistory) committed(passed func(node string) bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.commits++
-	t.suspects = 0
+	for name, node := range t.nodes {
+		if passed(name) {
+			node.commits++
+			node.suspects = 0
+		}
+	}
 }
 
-func (t *timeoutHistory) timedOut(job *timeoutRecord) (othersCommitted, onlySuspect bool) {
+func (t *timeoutHistory) timedOut(name string, job *timeoutRecord) (othersCommitted, onlySuspect bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if job.count++; job.count == 1 {
-		job.commits = t.commits
-		t.suspects++
+	if t.nodes[name] == nil {
+		if t.nodes == nil {
+			t.nodes = map[string]*nodeHistory{}
+		}
+		t.nodes[name] = &nodeHistory{}
 	}
-	return t.commits > job.commits, t.suspects == 1
+	node := t.nodes[name]
+	if job.count++; job.node != node {
+		job.node, job.commits = node, node.commits
+		node.suspects++
+	}
+	othersCommitted, job.commits = node.commits > job.commits, node.commits
+	return othersCommitted, node.suspects == 1
 }

@@ -20,13 +20,14 @@ func (u *unit) begin(ctx context.Context) error {
 		return nil
 	}
 	defer u.countOverhead(time.Now(), u.connections.waited)
+	u.beginning = true
 	for i, source := range u.plan.sources {
 		session, err := u.connections.get(ctx, i)
 		if err == nil && u.exactlyOnce && source.writes {
 			err = source.ledger.Ensure(ctx, session)
 		}
 		if err == nil {
-			err = session.Begin(ctx, source.writes)
+			err = u.connections.begin(ctx, i)
 		}
 		if err != nil {
 			return u.fail(err, nil)
@@ -39,6 +40,7 @@ func (u *unit) begin(ctx context.Context) error {
 			return u.fail(err, nil)
 		}
 	}
+	u.beginning = false
 	return nil
 }
 
@@ -94,9 +96,10 @@ func (u *unit) commitLoneRow(ctx context.Context) error {
 		return u.fail(err, nil)
 	}
 	session, err := u.connections.get(ctx, index)
-	if err != nil {
+	if u.beginning = err != nil; u.beginning {
 		return u.fail(err, nil)
 	}
+	u.wroteAny = true
 	if err := session.Insert(ctx, row.Insert, u.rows.values); err != nil {
 		return u.fail(&flow.Error{Node: row.By.Name, Err: err}, row.owner)
 	}
@@ -125,5 +128,5 @@ func (u *unit) end(ctx context.Context, committed bool) {
 	}
 	u.rows.reset()
 	u.jobs, u.current, u.scopes = nil, nil, u.scopes[:0]
-	u.begun, u.doom, u.culprit = false, nil, nil
+	u.beginning, u.begun, u.wroteAny, u.doom, u.culprit = false, false, false, nil, nil
 }

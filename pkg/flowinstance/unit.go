@@ -25,12 +25,11 @@ type unit struct {
 	rows    gatheredRows
 	scopes  []scope
 	hooks   []func(committed bool)
-	// sentNow counts the current job's immediate outputs.
-	sentNow int
 
-	begun bool
-	// written is set once anything of the current job has reached a database.
-	written bool
+	// beginning stays set if begin fails.
+	beginning, begun bool
+	// written is set once anything of the current job has reached a database; wroteAny, of any job.
+	written, wroteAny bool
 	// doom ends the unit whatever the flow does about it. culprit, if known, caused it.
 	doom    error
 	culprit *Job
@@ -95,7 +94,7 @@ func (u *unit) session(ctx context.Context, dataSource string) (*database.Sessio
 	if err := u.begin(ctx); err != nil {
 		return nil, err
 	}
-	u.written = true
+	u.written, u.wroteAny = true, true
 	return u.connections.sessions[index], nil
 }
 
@@ -131,12 +130,9 @@ func (u *unit) Put(ctx context.Context, output flow.Output, immediate bool) erro
 	if !known {
 		return failure.Errorf(failure.Environment, "the node uses broker %q without declaring it", output.Broker)
 	}
-	ordinal := len(u.current.Outputs) + 1
-	if immediate {
-		u.sentNow++
-		ordinal = -u.sentNow
+	if !immediate { // a rerun's immediate output may differ from the first, and must not be dropped as its repeat
+		output.ID = u.ids.of(u.current.ID, len(u.current.Outputs)+1)
 	}
-	output.ID = u.ids.of(u.current.ID, ordinal)
 	if err := broker.Check(output.Outgoing); err != nil {
 		return err
 	}

@@ -16,7 +16,7 @@ func Builtin() []flow.Type {
 		queueInputType(), queueOutputType(),
 		transformType(), filterType(), routeType(), splitType(),
 		insertType(), sqlType(),
-		tryCatchType(), throwType(), logType(),
+		tryCatchType(), throwType(), logType(), workType(),
 	}
 }
 

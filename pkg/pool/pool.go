@@ -137,6 +137,16 @@ func (p *Pool) Resize(minIdle, maxSize int) error {
 	return err
 }
 
+// Trim closes up to n idle connections now instead of after IdleTimeout, for a
+// borrower that knows it will need fewer. MinIdle and reservations still hold.
+func (p *Pool) Trim(n int) {
+	p.update(func(time.Time) {
+		for ; n > 0 && len(p.idle) > 0 && p.live() > p.wanted(); n-- {
+			p.retire(p.takeOldest(), discard)
+		}
+	})
+}
+
 // Refresh retires every current connection, as after a failover: idle ones now, borrowed ones on return.
 func (p *Pool) Refresh() {
 	p.update(func(time.Time) {

@@ -195,3 +195,14 @@ func TestCloseCancelsAConnect(t *testing.T) {
 		want(t, "log lines", r.log.count("\n"), 0)
 	}, connectIn(time.Hour))
 }
+
+func TestTrimClosesOnlyWhatNobodyWants(t *testing.T) {
+	simulate(t, pool.Config{InitialSize: 6, MinIdle: 2}, func(t *testing.T, r *rig) {
+		defer r.borrow().Release()
+		for _, step := range []struct{ trim, left int }{{1, 5}, {9, 3}} {
+			r.Trim(step.trim)
+			pass(time.Second)
+			want(t, "sessions", r.db.sessions(), step.left)
+		}
+	})
+}

@@ -16,7 +16,10 @@ type crew struct {
 	size, peak int
 	// idle is a stack. Reusing the newest lets the spare ones at the bottom time out.
 	idle []*worker
-	// shortSince is when a unit first had to wait for a worker; zero if none waits.
+	// fresh counts the workers that have not finished a task yet.
+	fresh int
+	// short is set while a unit waits for a worker. The wait that may earn another began at shortSince.
+	short      bool
 	shortSince time.Time
 	// unreserve undoes the flow's reservations in its pools.
 	unreserve []func()
@@ -30,17 +33,51 @@ func (c *crew) assign(t task) {
 
 // dismiss ends an idle worker.
 func (c *crew) dismiss(index int) {
+	c.season(c.idle[index])
 	close(c.idle[index].tasks)
 	c.idle = slices.Delete(c.idle, index, index+1)
 	c.size--
 }
 
+func (c *crew) season(w *worker) {
+	if !w.seasoned {
+		w.seasoned = true
+		c.fresh--
+	}
+}
+
 // standing is how many workers exist whatever the load.
 func (s *scheduler) standing() int {
-	if s.settings.StartInstancesWhenFlowStarts {
+	if s.settings.precreates() {
 		return s.settings.Instances()
 	}
 	return 1
+}
+
+// allowed is the most workers that there may be now.
+func (s *scheduler) allowed() int {
+	if s.tuner != nil {
+		return s.tuner.level
+	}
+	return s.settings.Instances()
+}
+
+// fitCrew hires the standing workers, and ends idle ones that the flow has no place for.
+// Their connections go too: fewer instances are meant to spare the database.
+func (s *scheduler) fitCrew() {
+	for s.crew.size < s.standing() {
+		s.hire(nil)
+	}
+	surplus := min(s.crew.size-s.allowed(), len(s.crew.idle))
+	if surplus <= 0 {
+		return
+	}
+	for range surplus {
+		s.crew.dismiss(0)
+	}
+	for _, source := range s.flow.plan.DataSources() {
+		source.Pool().Trim(surplus)
+	}
 }
 
 // start makes the standing instances, with their own connections if they are
@@ -48,7 +85,7 @@ func (s *scheduler) standing() int {
 func (s *scheduler) start(ctx context.Context) error {
 	s.mu.Lock()
 	instances := make([]*flowinstance.Instance, s.standing())
-	connect := s.settings.StartInstancesWhenFlowStarts
+	connect := s.settings.precreates()
 	s.mu.Unlock()
 
 	var err error
@@ -77,9 +114,10 @@ func (s *scheduler) start(ctx context.Context) error {
 
 // hire adds an idle worker. Without an instance, it makes its own.
 func (s *scheduler) hire(instance *flowinstance.Instance) {
-	w := &worker{flow: s.flow, instance: instance, tasks: make(chan task, 1)}
+	w := &worker{flow: s.flow, instance: instance, generation: s.generation, tasks: make(chan task, 1), reconsider: make(chan struct{}, 1)}
 	s.crew.idle = append(s.crew.idle, w)
 	s.crew.size++
+	s.crew.fresh++
 	s.crew.peak = max(s.crew.peak, s.crew.size)
 	s.workers.Go(w.run)
 }
@@ -87,7 +125,7 @@ func (s *scheduler) hire(instance *flowinstance.Instance) {
 // grow adds a worker for a waiting unit, if one is allowed and could help. More
 // instances cannot help while the present ones wait for connections.
 func (s *scheduler) grow(now time.Time) bool {
-	if s.crew.size >= s.settings.Instances() || s.braked {
+	if s.crew.size >= s.allowed() || s.braked {
 		return false
 	}
 	if s.crew.shortSince.IsZero() || s.flow.plan.WaitingForConnection() > 0 {
@@ -99,35 +137,47 @@ func (s *scheduler) grow(now time.Time) bool {
 	}
 	s.crew.shortSince = now
 	s.hire(nil)
+	if s.tuner != nil {
+		s.tuner.restart(now)
+	}
 	return true
 }
 
-// free makes a worker idle, or ends it if the flow has no place for it.
+// free makes a worker idle, or ends it if the flow has stopped.
 func (s *scheduler) free(w *worker) {
+	s.crew.season(w)
 	s.crew.idle = append(s.crew.idle, w)
-	if s.state == stopped || s.crew.size > s.settings.Instances() {
+	if s.state == stopped {
 		s.crew.dismiss(len(s.crew.idle) - 1)
 	}
 }
 
 // retire ends a worker that has been idle for long, unless it is one of the standing ones.
 func (s *scheduler) retire(w *worker) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if i := slices.Index(s.crew.idle, w); i >= 0 && s.crew.size > s.standing() {
+	s.update(func(now time.Time) {
+		i := slices.Index(s.crew.idle, w)
+		if i < 0 || s.crew.size <= s.standing() {
+			return
+		}
 		s.crew.dismiss(i)
-	}
+		if s.tuner != nil { // what it learnt is too old to rush back to
+			s.tuner = &tuner{controller: newController(s.crew.size, s.settings.MaxInstances), changedAt: now}
+		}
+	})
 }
 
 // reserveConnections keeps a pooled connection open for each instance that is made ahead.
 func (s *scheduler) reserveConnections() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, undo := range s.crew.unreserve {
-		undo()
-	}
+	// The old ones end after the new are made, so that no connection closes in between.
+	defer func(old []func()) {
+		for _, undo := range old {
+			undo()
+		}
+	}(s.crew.unreserve)
 	s.crew.unreserve = nil
-	if s.state == stopped || !s.settings.StartInstancesWhenFlowStarts {
+	if s.state == stopped || !s.settings.precreates() {
 		return
 	}
 	for _, source := range s.flow.plan.DataSources() {

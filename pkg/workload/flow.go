@@ -25,6 +25,7 @@ const settleTime = 3 * time.Second
 
 // Flow is one run of a flow, from Prepare to Stop. A stopped flow is started by making a new one.
 type Flow struct {
+	host *Host
 	plan *flowinstance.Plan
 	// log is sampled: it is for what can happen once per message or unit.
 	log       zerolog.Logger
@@ -43,8 +44,8 @@ type Flow struct {
 }
 
 // NewFlow makes a flow that does nothing until it is started. It must be stopped, even if it never is.
-func NewFlow(plan *flowinstance.Plan, settings Settings) *Flow {
-	f := &Flow{plan: plan, log: sampled(plan.Log)}
+func (h *Host) NewFlow(plan *flowinstance.Plan, settings Settings) *Flow {
+	f := &Flow{host: h, plan: plan, log: sampled(plan.Log)}
 	f.startup.log = f.log
 	f.intake, f.stopIntake = context.WithCancel(context.Background())
 	f.work, f.stopWork = context.WithCancel(context.Background())
@@ -145,6 +146,29 @@ func (f *Flow) launch() error {
 	}
 	f.feeding.Go(f.pruner.run)
 	return nil
+}
+
+// Apply changes the settings while the flow runs. It reports false, and changes
+// nothing, for the few that decide how messages are read and claimed: order,
+// orderKey and delivery. Those take a stop and a new Flow.
+func (f *Flow) Apply(settings Settings) (applied bool) {
+	s := f.scheduler
+	s.update(func(now time.Time) {
+		if applied = s.settings.readsLike(settings); !applied {
+			return
+		}
+		s.adopt(settings, now)
+		for _, w := range s.crew.idle {
+			select {
+			case w.reconsider <- struct{}{}:
+			default:
+			}
+		}
+	})
+	if applied {
+		s.reserveConnections()
+	}
+	return applied
 }
 
 // Stop takes no more messages and lets the units in progress finish. When grace

@@ -11,6 +11,7 @@ import (
 	"github.com/integrationserver/integrationserver/pkg/failure"
 	"github.com/integrationserver/integrationserver/pkg/flow"
 	"github.com/integrationserver/integrationserver/pkg/message"
+	"github.com/integrationserver/integrationserver/pkg/transport"
 	"github.com/integrationserver/integrationserver/pkg/workload"
 	"github.com/integrationserver/integrationserver/test/flowtest"
 	"github.com/integrationserver/integrationserver/test/testserver"
@@ -24,14 +25,23 @@ const (
 	hold  = "\n- {name: hold, type: hold}"
 )
 
+var everything = transport.Window{Count: 1000, Bytes: 1 << 20}
+
+func cancelled() context.Context {
+	ctx, cancel := context.WithCancel(context.Background())
+	cancel()
+	return ctx
+}
+
 func start(t *testing.T, rig *flowtest.Rig, settings, text string, types ...flow.Type) *workload.Flow {
 	t.Helper()
+	return startOn(t, &workload.Host{}, rig, settings, text, types...)
+}
+
+func startOn(t *testing.T, host *workload.Host, rig *flowtest.Rig, settings, text string, types ...flow.Type) *workload.Flow {
+	t.Helper()
 	plan := rig.Plan(text, types...)
-	resolution, problems := workload.Resolve(plan.Graph, workload.Layer{Values: flowtest.YAML(t, settings)})
-	if len(problems) > 0 {
-		t.Fatal(problems)
-	}
-	f := workload.NewFlow(plan, resolution.Settings)
+	f := host.NewFlow(plan, settingsOf(t, plan.Graph, settings))
 	t.Cleanup(func() { f.Stop(t.Context()) })
 	f.Start(t.Context())
 	return f

@@ -17,6 +17,8 @@ type Layer struct {
 	// General is set on a layer that serves every flow. A flow that cannot honour
 	// one of its values gets the default instead of an error.
 	General bool
+	// Policies, in place of Values, makes this the layer of the policy that the other layers name.
+	Policies *document.Entries[*document.Node]
 }
 
 // Resolution is the settings that a flow runs under, and where they came from.
@@ -32,7 +34,7 @@ type Value struct {
 	Key    string `json:"key"`
 	Value  string `json:"value"`
 	Origin string `json:"origin"`
-	// Masks is what the setting would be without its origin, if another layer gives it.
+	// Masks is what the setting would be without its origin; nil for a default.
 	Masks *Value `json:"masks,omitempty"`
 
 	pos     document.Position
@@ -48,6 +50,9 @@ func Resolve(graph *flow.Graph, layers ...Layer) (Resolution, document.Problems)
 	var problems document.Problems
 	var merged *document.Node
 	for _, layer := range layers {
+		if layer.Policies != nil {
+			layer = choosePolicy(layer, layers, &problems)
+		}
 		if found := document.Decode(layer.Values, &Settings{}); len(found) > 0 {
 			problems = append(problems, found...)
 		} else if layer.Values != nil {
@@ -60,7 +65,29 @@ func Resolve(graph *flow.Graph, layers ...Layer) (Resolution, document.Problems)
 	r.fitOrder(graph, &problems)
 	r.fitDelivery(graph, &problems)
 	r.fitUnits(graph)
+	r.noteIdleSettings()
 	return r, problems
+}
+
+func choosePolicy(slot Layer, layers []Layer, problems *document.Problems) Layer {
+	var name *document.Node
+	for _, layer := range layers {
+		if given := layer.Values.Get("wlmPolicy"); given != nil && given.Kind == document.Scalar {
+			name = given
+		}
+	}
+	if name == nil || name.Text == "" {
+		return slot
+	}
+	var known []string
+	for _, policy := range *slot.Policies {
+		if policy.Key == name.Text {
+			return Layer{Origin: slot.Origin + " " + policy.Key, Values: policy.Value}
+		}
+		known = append(known, policy.Key)
+	}
+	problems.Add(name.Pos, "server.conf.yaml has no %q under WorkloadPolicies%s", name.Text, document.Suggest(name.Text, known))
+	return slot
 }
 
 func (r *Resolution) overlay(merged *document.Node, layer Layer) *document.Node {
@@ -71,10 +98,7 @@ func (r *Resolution) overlay(merged *document.Node, layer Layer) *document.Node 
 		merged = merged.With(field)
 		value := r.value(field.Key)
 		given := Value{Key: field.Key, Value: field.Value.Text, Origin: layer.Origin, pos: field.Value.Pos, general: layer.General}
-		if value.Origin != "default" {
-			given.Masks = new(*value)
-			given.Masks.Masks = nil
-		}
+		given.Masks = &Value{Key: value.Key, Value: value.Value, Origin: value.Origin}
 		*value = given
 	}
 	return merged
@@ -137,4 +161,21 @@ func (r *Resolution) fitUnits(graph *flow.Graph) {
 	}
 	r.CommitCount = 1
 	*r.value("commitCount") = Value{Key: "commitCount", Value: "1", Origin: "irreversible node " + graph.Irreversible[0]}
+}
+
+// noteIdleSettings names the settings that others leave with nothing to do. They
+// are no mistake, since the two may come from different places.
+func (r *Resolution) noteIdleSettings() {
+	note := func(key string, idle bool, unless string) {
+		if value := r.value(key); idle && value.Origin != "default" && !value.general {
+			r.Notes = append(r.Notes, key+" has no effect "+unless)
+		}
+	}
+	auto := r.AdditionalInstances == Auto
+	note("maxInstances", !auto, "without additionalInstances: auto")
+	note("startInstancesWhenFlowStarts", auto && r.StartInstancesWhenFlowStarts, "with additionalInstances: auto, which starts from one")
+	note("instanceIdleTimeout", r.precreates(), "with startInstancesWhenFlowStarts")
+	note("targetDuration", r.CommitCount != Auto, "without commitCount: auto")
+	note("commitInterval", r.CommitCount == 1 && r.CommitInterval > 0, "on units of one")
+	note("processingTimeoutAction", r.ProcessingTimeout == 0 && r.ProcessingTimeoutAction != Notify, "without processingTimeoutSec")
 }

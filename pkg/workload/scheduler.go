@@ -1,23 +1,12 @@
 package workload
 
 import (
+	"context"
 	"sync"
 	"time"
 
 	"github.com/integrationserver/integrationserver/pkg/failure"
 	"github.com/integrationserver/integrationserver/pkg/flowinstance"
-	"github.com/integrationserver/integrationserver/pkg/transport"
-)
-
-const (
-	// maxReady bounds the messages kept ready for a flow's instances, unless one unit needs more.
-	maxReady = 2048
-	// lookAhead is how far a flow reads past messages that cannot start yet, to find some that can.
-	lookAhead = 1000
-	// brakedReadAhead is enough to probe with, and to compare a slow message with others.
-	brakedReadAhead = 8
-	// maxWaitingBytes bounds all messages in admission.
-	maxWaitingBytes = 2 * maxUnitBytes
 )
 
 // scheduler decides when a unit starts, with which messages, on which worker.
@@ -27,23 +16,36 @@ type scheduler struct {
 	flow    *Flow
 	brake   trouble
 	workers sync.WaitGroup
+	share   share
 
-	// mu guards the rest. Nothing that blocks is called under it.
-	mu       sync.Mutex
-	room     sync.Cond // signalled when readers may have room
+	// mu guards the rest. Calls out to the host are left to afterwards.
+	mu         sync.Mutex
+	room       sync.Cond // signalled when readers may have room
+	afterwards []func()
+
 	settings Settings
+	policy   flowinstance.Policy
 	state    schedulerState
 	queue    *admission
 	sizer    sizer
+	pacer    pacer
+	meter    meter
 	crew     crew
+	tuner    *tuner // nil unless additionalInstances is auto
 	// chore is ledger work that goes to the next free worker, ahead of any unit.
 	chore *chore
 
-	// After overload or an environment fault the flow is braked: it reads nothing,
-	// and from probeAt on it runs one unit, the probe, until one succeeds.
+	// generation is the context of the present instances.
+	generation    context.Context
+	endGeneration context.CancelFunc
+
+	// After overload or an environment fault the flow is braked: it reads next to
+	// nothing, and from probeAt on it runs one unit, the probe, until one succeeds.
 	braked  bool
 	probing bool
 	probeAt time.Time
+	// holds counts the stages of the settler that cannot reach their broker.
+	holds int
 
 	timer   *time.Timer
 	timerAt time.Time // zero when the timer is not set
@@ -57,21 +59,35 @@ const (
 	stopped
 )
 
-// task is what a worker is given: a unit or a chore.
-type task struct {
-	jobs   []*flowinstance.Job
-	policy flowinstance.Policy
-	probe  bool
-	chore  *chore
+func newScheduler(f *Flow, settings Settings) *scheduler {
+	s := &scheduler{flow: f, brake: trouble{log: f.log}, queue: newAdmission(settings.Order != Unordered)}
+	s.room.L = &s.mu
+	s.share.granted = func() { s.update(func(time.Time) {}) }
+	s.generation, s.endGeneration = context.WithCancel(f.work)
+	s.adopt(settings, time.Now())
+	return s
 }
 
-func newScheduler(f *Flow, settings Settings) *scheduler {
-	s := &scheduler{
-		flow: f, brake: trouble{log: f.log}, settings: settings,
-		queue: newAdmission(settings.Order != Unordered), sizer: newSizer(settings),
+// adopt puts settings in force, and forgets only what was learnt under those that changed.
+func (s *scheduler) adopt(settings Settings, now time.Time) {
+	old := s.settings
+	s.settings = settings
+	s.policy = s.newPolicy()
+	if settings.CommitCount != old.CommitCount {
+		s.sizer = newSizer(settings)
 	}
-	s.room.L = &s.mu
-	return s
+	if settings.MaximumRate != old.MaximumRate {
+		s.pacer = pacer{}
+	}
+	if settings.NotificationThreshold == 0 {
+		s.meter = meter{}
+	}
+	switch {
+	case settings.AdditionalInstances != Auto:
+		s.tuner = nil
+	case s.tuner == nil || settings.MaxInstances != old.MaxInstances:
+		s.tuner = &tuner{controller: newController(s.crew.size, settings.MaxInstances), changedAt: now}
+	}
 }
 
 func (s *scheduler) currentSettings() Settings {
@@ -83,16 +99,28 @@ func (s *scheduler) currentSettings() Settings {
 // update runs change under the lock, and then starts whatever it made possible.
 func (s *scheduler) update(change func(now time.Time)) {
 	s.mu.Lock()
-	defer s.mu.Unlock()
 	now := time.Now()
-	change(now)
-	if s.state != running {
-		return
+	if s.tuner != nil {
+		s.tuner.elapse(now, &s.crew)
 	}
-	s.wakeAt(s.queue.resume(now), now)
-	s.dispatch(now)
-	if _, hasRoom := s.window(); hasRoom {
-		s.room.Broadcast()
+	change(now)
+	if s.state == running {
+		s.wakeAt(s.queue.resume(now), now)
+		s.watchRate(now)
+		s.fitCrew()
+		s.dispatch(now)
+		s.wakeAt(s.meter.until, now)
+		if _, hasRoom := s.window(); hasRoom {
+			s.room.Broadcast()
+		}
+	}
+	s.flow.host.giveUpSpare(&s.share)
+	afterwards := s.afterwards
+	s.afterwards = nil
+	s.mu.Unlock()
+
+	for _, do := range afterwards {
+		do()
 	}
 }
 
@@ -102,68 +130,6 @@ func (s *scheduler) admit(jobs []*flowinstance.Job) {
 			s.queue.add(job, now)
 		}
 	})
-}
-
-func (s *scheduler) dispatch(now time.Time) {
-	if s.chore != nil && len(s.crew.idle) > 0 {
-		s.crew.assign(task{chore: s.chore})
-		s.chore = nil
-	}
-	for s.unitIsDue(now) {
-		if len(s.crew.idle) == 0 && !s.grow(now) {
-			return
-		}
-		s.crew.assign(task{
-			jobs:  s.queue.take(s.unitSize(), maxUnitBytes),
-			probe: s.braked,
-			policy: flowinstance.Policy{
-				ExactlyOnce:      s.settings.Delivery == ExactlyOnce,
-				Ordered:          s.settings.Order != Unordered,
-				BackoutThreshold: s.settings.BackoutThreshold,
-				Waiting:          s.peek,
-			},
-		})
-		s.probing = s.braked
-	}
-	s.crew.shortSince = time.Time{}
-}
-
-// unitIsDue reports whether a unit should start now, given a free worker.
-func (s *scheduler) unitIsDue(now time.Time) bool {
-	if s.queue.ready == 0 || s.probing {
-		return false
-	}
-	var due time.Time
-	switch {
-	case s.braked:
-		due = s.probeAt
-	case s.settings.CommitInterval > 0 && s.queue.ready < s.sizer.limit && s.queue.bytes < maxUnitBytes:
-		due = s.queue.oldest().Add(s.settings.CommitInterval)
-	}
-	s.wakeAt(due, now)
-	return !due.After(now)
-}
-
-func (s *scheduler) unitSize() int {
-	if s.settings.CommitCount != Auto || s.settings.CommitInterval > 0 {
-		return s.sizer.limit
-	}
-	sharers := s.parallelism()
-	return min(s.sizer.limit, (s.queue.ready+sharers-1)/sharers)
-}
-
-func (s *scheduler) peek() []*flowinstance.Job {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.queue.peek(2 * brakedReadAhead)
-}
-
-// parallelism is how many units can run at once.
-func (s *scheduler) parallelism() int {
-	if s.settings.Order == QueueOrder {
-		return 1
-	}
-	return max(1, s.crew.size)
 }
 
 // wakeAt makes sure of a dispatch at or before a time in the future.
@@ -188,80 +154,78 @@ func (s *scheduler) finished(w *worker, t task, result flowinstance.Result) {
 		if t.chore != nil {
 			return
 		}
+		s.flow.host.unitEnded(&s.share)
 		s.queue.giveBack(t.jobs)
 		if t.probe {
 			s.probing = false
 		}
+		if result.Cancelled && s.settings.ProcessingTimeoutAction.restarts() && t.ctx == s.generation {
+			s.restartInstances()
+		}
 		s.learn(t, result, now)
+		s.tune(t, result, now)
 	})
 }
 
 func (s *scheduler) learn(t task, result flowinstance.Result, now time.Time) {
-	if result.Err == nil {
-		if result.Transactions == 1 {
-			s.sizer.observe(s.settings, len(t.jobs), result.Timing)
+	kind := failure.KindOf(result.Err)
+	switch {
+	case result.Cut:
+		s.sizer.lower(finishedIn(t.jobs)/overrun, now)
+	case result.Err != nil && !kind.Pauses() && kind != failure.Shutdown:
+		s.sizer.lower(len(t.jobs)/2, now)
+	case result.Err == nil && result.Transactions == 1 && !t.started.Before(s.sizer.loweredAt):
+		s.sizer.observe(s.settings, len(t.jobs), result.Timing)
+	}
+
+	slows := kind.Pauses() || kind == failure.Overload || kind == failure.Timeout
+	switch {
+	case result.Err == nil && t.probe:
+		s.braked = false
+		s.brake.succeeded()
+	case slows && (t.probe || !s.braked): // units that began before the brake tell nothing new
+		s.braked, s.probeAt = true, now.Add(s.brake.failed(result.Err))
+	}
+}
+
+func finishedIn(jobs []*flowinstance.Job) (count int) {
+	for _, job := range jobs {
+		if job.Outcome != flowinstance.Pending {
+			count++
 		}
-		if t.probe {
-			s.braked = false
-			s.brake.succeeded()
-		}
+	}
+	return count
+}
+
+// hold starts no unit until release is called.
+func (s *scheduler) hold() (release func()) {
+	s.update(func(time.Time) { s.holds++ })
+	return func() { s.update(func(time.Time) { s.holds-- }) }
+}
+
+func (s *scheduler) tune(t task, result flowinstance.Result, now time.Time) {
+	if s.tuner == nil {
 		return
 	}
-	switch kind := failure.KindOf(result.Err); kind {
-	case failure.Transient, failure.Shutdown:
-	case failure.Deadlock:
-		s.sizer.halve(len(t.jobs))
-	default:
-		if kind == failure.Timeout {
-			s.sizer.halve(len(t.jobs))
-		}
-		// Units that began before the brake tell nothing new.
-		if t.probe || !s.braked {
-			s.braked, s.probeAt = true, now.Add(s.brake.failed(result.Err))
-		}
+	from := s.tuner.settled
+	if reason := s.tuner.unitEnded(now, &s.crew, t, result); reason != "" {
+		to := s.tuner.settled
+		s.afterwards = append(s.afterwards, func() { s.flow.plan.Log.Info().Int("from", from).Int("instances", to).Msg("auto: " + reason) })
 	}
-}
-
-// awaitRoom blocks until a reader should read, and says how much. It reports false once the flow stops.
-func (s *scheduler) awaitRoom() (transport.Window, bool) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for s.state == running {
-		if window, hasRoom := s.window(); hasRoom {
-			return window, true
-		}
-		s.room.Wait()
-	}
-	return transport.Window{}, false
-}
-
-// window keeps between one and two rounds of work ready. The rest of a backlog
-// stays on the broker, where other servers can take it.
-func (s *scheduler) window() (w transport.Window, hasRoom bool) {
-	round := max(s.sizer.limit, min(s.parallelism()*s.sizer.appetite(), maxReady))
-	if s.braked {
-		round = brakedReadAhead
-	}
-	most := 2 * round
-	if s.settings.Order != QueueOrder {
-		most += lookAhead
-	}
-	w = transport.Window{Count: min(2*round-s.queue.ready, most-s.queue.count), Bytes: maxWaitingBytes - s.queue.bytes}
-	return w, w.Count > round/2 && s.queue.ready < round && w.Bytes > maxUnitBytes
 }
 
 // stop starts no more units. Workers end as they come free.
 func (s *scheduler) stop() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.state = stopped
-	if s.timer != nil {
-		s.timer.Stop()
-	}
-	for len(s.crew.idle) > 0 {
-		s.crew.dismiss(0)
-	}
-	s.room.Broadcast()
+	s.update(func(time.Time) {
+		s.state = stopped
+		if s.timer != nil {
+			s.timer.Stop()
+		}
+		for len(s.crew.idle) > 0 {
+			s.crew.dismiss(0)
+		}
+		s.room.Broadcast()
+	})
 }
 
 // wait returns when every worker has ended, and gives up the flow's claim on its pools.

@@ -28,7 +28,7 @@ type settler struct {
 	capacity        *semaphore.Weighted
 	committed, sent chan settlement
 	done            chan struct{}
-	trouble         trouble
+	sending, acking trouble
 
 	ctx    context.Context
 	cancel context.CancelFunc
@@ -41,7 +41,7 @@ type settlement struct {
 
 func newSettler(f *Flow) *settler {
 	s := &settler{
-		flow: f, capacity: semaphore.NewWeighted(maxUnsettled), trouble: trouble{log: f.log},
+		flow: f, capacity: semaphore.NewWeighted(maxUnsettled), sending: trouble{log: f.log}, acking: trouble{log: f.log},
 		committed: make(chan settlement, lineLength), sent: make(chan settlement, lineLength), done: make(chan struct{}),
 	}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
@@ -94,7 +94,22 @@ func (s *settler) sendOutputs() {
 	}
 }
 
-// send keeps trying until the outputs are stored or the flow stops.
+// persist keeps trying until it succeeds or the flow stops. Meanwhile no unit starts.
+func (s *settler) persist(t *trouble, try func() error) bool {
+	err := try()
+	if err == nil {
+		return true
+	}
+	defer s.flow.scheduler.hold()()
+	for ; err != nil; err = try() {
+		if !sleep(s.flow.intake, t.failed(err)) {
+			return false
+		}
+	}
+	t.succeeded()
+	return true
+}
+
 func (s *settler) send(jobs []*flowinstance.Job) bool {
 	byBroker := map[string][]transport.Outgoing{}
 	for _, job := range jobs {
@@ -103,12 +118,9 @@ func (s *settler) send(jobs []*flowinstance.Job) bool {
 		}
 	}
 	for name, batch := range byBroker {
-		for err := s.sendTo(name, batch); err != nil; err = s.sendTo(name, batch) {
-			if !sleep(s.flow.intake, s.trouble.failed(err)) {
-				return false
-			}
+		if !s.persist(&s.sending, func() error { return s.sendTo(name, batch) }) {
+			return false
 		}
-		s.trouble.succeeded()
 		s.logBackouts(batch)
 	}
 	return true
@@ -146,11 +158,8 @@ func (s *settler) acknowledge() {
 					ids = append(ids, job.ID)
 				}
 			}
-			if len(ids) == 0 {
-				continue
-			}
-			if err := r.receiver.Ack(s.ctx, ids); err != nil {
-				s.flow.log.Warn().Err(err).Int("messages", len(ids)).Msg("could not acknowledge; the messages may be delivered again")
+			if len(ids) > 0 && !s.persist(&s.acking, func() error { return r.receiver.Ack(s.ctx, ids) }) {
+				s.flow.log.Warn().Int("messages", len(ids)).Msg("stopping without their acknowledgement; they will be delivered again")
 			}
 		}
 		s.capacity.Release(units.weight)

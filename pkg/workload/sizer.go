@@ -9,6 +9,8 @@ import (
 const (
 	// maxAutoUnit is where larger units stop paying, and only hold more locks.
 	maxAutoUnit = 1000
+	// overrun is how many times its target an auto unit may take before it is cut short.
+	overrun = 5
 	// maxUnitBytes closes a unit of large messages early.
 	maxUnitBytes = 8 << 20
 	// readAheadTime is how much work is kept ready for each instance.
@@ -19,8 +21,10 @@ const (
 type sizer struct {
 	// limit is the most messages in the next unit.
 	limit int
-	// perMessage is a moving average of an instance's time for one message.
-	perMessage time.Duration
+	// loweredAt is when the limit was last forced down. Units that began earlier cannot raise it again.
+	loweredAt time.Time
+	// These are moving averages of an instance's time for one message, and for one unit.
+	perMessage, perUnit time.Duration
 }
 
 func newSizer(s Settings) sizer {
@@ -31,8 +35,9 @@ func newSizer(s Settings) sizer {
 func (z *sizer) observe(s Settings, size int, t flowinstance.Timing) {
 	sample := t.Elapsed / time.Duration(size)
 	if z.perMessage == 0 {
-		z.perMessage = sample
+		z.perMessage, z.perUnit = sample, t.Elapsed
 	}
+	z.perUnit += (t.Elapsed - z.perUnit) / 4
 	z.perMessage += (sample - z.perMessage) / 4
 
 	if s.CommitCount != Auto {
@@ -51,8 +56,10 @@ func (z *sizer) observe(s Settings, size int, t flowinstance.Timing) {
 	}
 }
 
-// halve makes the unit after one of size messages less likely to deadlock.
-func (z *sizer) halve(size int) { z.limit = max(1, size/2) }
+// lower forces the limit down, after a unit that failed or ran far too long.
+func (z *sizer) lower(limit int, now time.Time) {
+	z.limit, z.loweredAt = max(1, min(z.limit, limit)), now
+}
 
 // appetite is how many messages to keep ready for one instance.
 func (z *sizer) appetite() int {

@@ -45,7 +45,7 @@ func TestSmallUnitsDoNotRaiseTheLimit(t *testing.T) {
 func TestADeadlockHalvesTheNextUnitOnly(t *testing.T) {
 	settings := Settings{CommitCount: 500}
 	z := newSizer(settings)
-	if z.halve(500); z.limit != 250 {
+	if z.lower(250, time.Now()); z.limit != 250 {
 		t.Errorf("after a deadlock the limit is %d", z.limit)
 	}
 	if z.observe(settings, 250, flowinstance.Timing{}); z.limit != 500 {

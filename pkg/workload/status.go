@@ -4,6 +4,8 @@ import (
 	"sync"
 	"time"
 
+	hdrhistogram "github.com/HdrHistogram/hdrhistogram-go"
+
 	"github.com/integrationserver/integrationserver/pkg/failure"
 	"github.com/integrationserver/integrationserver/pkg/flowinstance"
 )
@@ -47,6 +49,9 @@ type Counts struct {
 	// Repeats counts redelivered messages that the ledger kept from running twice.
 	Repeats int64 `json:"repeats"`
 	Units   int64 `json:"units"`
+	// BusySeconds sums the time that instances spent on units, apart from PoolWaitSeconds, spent waiting for connections.
+	BusySeconds     float64 `json:"busySeconds"`
+	PoolWaitSeconds float64 `json:"poolWaitSeconds"`
 	// Retries counts units that failed through no fault of their messages. LastError is the latest such failure.
 	Retries   int64  `json:"retries"`
 	LastError string `json:"lastError,omitempty"`
@@ -55,15 +60,20 @@ type Counts struct {
 type counters struct {
 	mu sync.Mutex
 	Counts
+	latency *hdrhistogram.Histogram // nil until a message is applied
 }
 
 func (c *counters) record(jobs []*flowinstance.Job, result flowinstance.Result) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	now := time.Now()
+	c.BusySeconds += result.Elapsed.Seconds()
+	c.PoolWaitSeconds += result.Waited.Seconds()
 	for _, job := range jobs {
 		switch job.Outcome {
 		case flowinstance.Applied:
 			c.Processed++
+			c.recordLatency(job, now)
 		case flowinstance.BackedOut:
 			c.BackedOut++
 		case flowinstance.Repeated:
@@ -110,7 +120,8 @@ func (f *Flow) worstTrouble() (since time.Time, cause error) {
 	}
 	consider(f.startup.current())
 	consider(f.scheduler.brake.current())
-	consider(f.settler.trouble.current())
+	consider(f.settler.sending.current())
+	consider(f.settler.acking.current())
 	for _, r := range f.readers {
 		consider(r.trouble.current())
 		consider(time.Time{}, f.plan.Brokers[r.input.Broker].Health())
@@ -127,6 +138,6 @@ func (s *scheduler) status() Status {
 	return Status{
 		State:     [...]State{starting: Starting, running: Running, stopped: Stopped}[s.state],
 		Instances: s.crew.size, PeakInstances: s.crew.peak, Busy: s.crew.size - len(s.crew.idle),
-		ReadAhead: s.queue.count, UnitLimit: s.sizer.limit,
+		ReadAhead: s.queue.count, UnitLimit: s.unitLimit(),
 	}
 }

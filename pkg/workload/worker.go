@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"context"
 	"time"
 
 	"github.com/integrationserver/integrationserver/pkg/failure"
@@ -13,6 +14,14 @@ type worker struct {
 	instance *flowinstance.Instance
 	// tasks has room for the one task that the scheduler gives an idle worker. Closing it ends the worker.
 	tasks chan task
+	// reconsider tells an idle worker that the settings have changed.
+	reconsider chan struct{}
+	// generation is the context that the instance was made for.
+	generation context.Context
+	// seasoned, which the scheduler's lock guards, is set once it has finished a task.
+	seasoned bool
+	// connected is set once it has opened its own connections ahead, as a live change can call for.
+	connected bool
 	// failures counts transient failures in a row.
 	failures int
 }
@@ -21,16 +30,20 @@ func (w *worker) run() {
 	if w.instance == nil {
 		w.instance = flowinstance.New(w.flow.plan)
 	}
-	defer w.instance.Disconnect()
+	defer func() { w.instance.Disconnect() }()
 	workedAt := time.Now()
 	for {
 		t, ok := w.next(workedAt)
 		if !ok {
 			return
 		}
+		if t.ctx != w.generation {
+			w.instance.Disconnect()
+			w.instance, w.generation = flowinstance.New(w.flow.plan), t.ctx
+		}
 		var result flowinstance.Result
 		if t.chore != nil {
-			t.chore.done <- w.instance.Prune(w.flow.work, t.chore.floors)
+			t.chore.done <- w.instance.Prune(t.ctx, t.chore.floors)
 		} else {
 			result = w.runUnit(t)
 			workedAt = time.Now()
@@ -47,17 +60,13 @@ func (w *worker) next(workedAt time.Time) (t task, ok bool) {
 		return t, ok
 	default:
 	}
-	var retire, disconnect <-chan time.Time
-	if settings := w.flow.scheduler.currentSettings(); !settings.StartInstancesWhenFlowStarts {
-		retire = time.After(settings.InstanceIdleTimeout - time.Since(workedAt))
-		if timeout := w.flow.plan.ConnectionIdleTimeout(); timeout > 0 {
-			disconnect = time.After(timeout - time.Since(workedAt))
-		}
-	}
+	retire, disconnect := w.prepareToIdle(workedAt)
 	for {
 		select {
 		case t, ok = <-w.tasks:
 			return t, ok
+		case <-w.reconsider:
+			retire, disconnect = w.prepareToIdle(workedAt)
 		case <-retire:
 			w.flow.scheduler.retire(w)
 		case <-disconnect:
@@ -66,9 +75,25 @@ func (w *worker) next(workedAt time.Time) (t task, ok bool) {
 	}
 }
 
+func (w *worker) prepareToIdle(workedAt time.Time) (retire, disconnect <-chan time.Time) {
+	settings := w.flow.scheduler.currentSettings()
+	if settings.precreates() {
+		if !w.connected {
+			w.connected = true
+			_ = w.instance.Connect(w.flow.intake) // its first unit tries again, and reports
+		}
+		return nil, nil
+	}
+	w.connected = false
+	if timeout := w.flow.plan.ConnectionIdleTimeout(); timeout > 0 {
+		disconnect = time.After(timeout - time.Since(workedAt))
+	}
+	return time.After(settings.InstanceIdleTimeout - time.Since(workedAt)), disconnect
+}
+
 func (w *worker) runUnit(t task) flowinstance.Result {
 	f := w.flow
-	result := w.instance.Run(f.work, t.jobs, t.policy)
+	result := w.instance.Run(t.ctx, t.jobs, t.policy)
 	f.counters.record(t.jobs, result)
 	// Outputs join the settler's line before their keys are released, which keeps them in order.
 	f.settler.add(t.jobs)

@@ -178,3 +178,20 @@ func TestANewerFormatIsRefused(t *testing.T) {
 		}
 	})
 }
+
+func TestTheCheckAtStartWaitsForNoOpenUnit(t *testing.T) {
+	eachLedger(t, func(t *testing.T, f fixture) {
+		if f.source.OneWriter() {
+			return
+		}
+		open := f.acquire()
+		f.must(open.Begin(t.Context(), true))
+		for _, source := range strings.Fields("a b c d e f g h") {
+			ids := span(source, 1, 1, 0)
+			f.must(errors.Join(f.Claim(t.Context(), open, ids), f.Hold(t.Context(), open, []ledger.Entry{{ID: ids[0]}})))
+		}
+		for range 10 {
+			f.must(ledger.New(f.source.Product()).Ensure(t.Context(), f.session))
+		}
+	})
+}

@@ -103,10 +103,12 @@ func (l *Ledger) verify(ctx context.Context, s *database.Session) error {
 // rehearse uses every right that the ledger needs, on a source that does not exist.
 func (l *Ledger) rehearse(ctx context.Context, s *database.Session) error {
 	id := transport.Identity{Source: fmt.Sprint("rehearsal ", rand.Uint64()), Position: 1}
-	if err := l.Claim(ctx, s, []transport.Identity{id}); err != nil {
+	// InnoDB locks the row that ends a range scan. This one keeps that from being another unit's.
+	beyond := transport.Identity{Source: id.Source, Position: 10}
+	if err := l.Claim(ctx, s, []transport.Identity{id, beyond}); err != nil {
 		return err
 	}
-	if err := l.Hold(ctx, s, []Entry{{ID: id}}); err != nil {
+	if err := l.Hold(ctx, s, []Entry{{ID: beyond}}); err != nil {
 		return err
 	}
 	if err := l.Prune(ctx, s, id); err != nil {

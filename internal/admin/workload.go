@@ -1,0 +1,83 @@
+package admin
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+	"net/url"
+
+	"github.com/integrationserver/integrationserver/internal/server"
+	"github.com/integrationserver/integrationserver/pkg/workload"
+)
+
+const maxChangesSize = 64 << 10
+
+func (h *Handler) workload(r *http.Request) (any, error) { return h.server.Workload(target(r)) }
+
+func (h *Handler) latency(r *http.Request) (any, error) { return h.server.Latency(target(r)) }
+
+func (h *Handler) pool(r *http.Request) (any, error) { return h.server.Pool(r.PathValue("pool")) }
+
+func (h *Handler) changeWorkload(r *http.Request) (any, error) {
+	changes, err := changesOf(r)
+	if err != nil {
+		return nil, err
+	}
+	return h.server.ChangeWorkload(r.Context(), target(r), changes)
+}
+
+func (h *Handler) changePool(r *http.Request) (any, error) {
+	changes, err := changesOf(r)
+	if err != nil {
+		return nil, err
+	}
+	return h.server.ChangePool(r.PathValue("pool"), changes)
+}
+
+// settingText is a JSON string, number or boolean, as it would be written in a file.
+type settingText string
+
+func (t *settingText) UnmarshalJSON(data []byte) error {
+	if data[0] == '"' || data[0] == '{' || data[0] == '[' {
+		return json.Unmarshal(data, (*string)(t))
+	}
+	*t = settingText(data)
+	return nil
+}
+
+func changesOf(r *http.Request) (server.Changes, error) {
+	var body map[string]*settingText
+	err := decodeBody(r, maxChangesSize, &body)
+	changes := server.Changes{}
+	for key, value := range body {
+		changes[key] = (*string)(value)
+	}
+	return changes, err
+}
+
+// Workload shows the settings of APP/FLOW.
+func (c *Client) Workload(ctx context.Context, flow string) (server.WorkloadView, error) {
+	return call[server.WorkloadView](ctx, c, http.MethodGet, targetURI(flow)+"/workload", nil)
+}
+
+// ChangeWorkload changes the settings of APP/FLOW while it runs.
+func (c *Client) ChangeWorkload(ctx context.Context, flow string, changes server.Changes) (server.WorkloadView, error) {
+	return call[server.WorkloadView](ctx, c, http.MethodPatch, targetURI(flow)+"/workload", changes)
+}
+
+// Latency returns the times from sending to commit of all that APP/FLOW has applied.
+func (c *Client) Latency(ctx context.Context, flow string) ([]workload.LatencyBucket, error) {
+	return call[[]workload.LatencyBucket](ctx, c, http.MethodGet, targetURI(flow)+"/latency", nil)
+}
+
+func poolURI(name string) string { return "/apiv2/pools/" + url.PathEscape(name) }
+
+// Pool shows the sizes of a data source's pool.
+func (c *Client) Pool(ctx context.Context, name string) (server.WorkloadView, error) {
+	return call[server.WorkloadView](ctx, c, http.MethodGet, poolURI(name), nil)
+}
+
+// ChangePool resizes a pool while it runs.
+func (c *Client) ChangePool(ctx context.Context, name string, changes server.Changes) (server.WorkloadView, error) {
+	return call[server.WorkloadView](ctx, c, http.MethodPatch, poolURI(name), changes)
+}

@@ -1,0 +1,179 @@
+package server
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/integrationserver/integrationserver/internal/application"
+	"github.com/integrationserver/integrationserver/internal/workdir"
+	"github.com/integrationserver/integrationserver/pkg/document"
+	"github.com/integrationserver/integrationserver/pkg/workload"
+)
+
+// Changes gives settings new values. A nil value drops the live change of that
+// setting, and a nil value for the key "*" drops them all.
+type Changes map[string]*string
+
+// apply returns the live values after the changes. known lists the settings that there are.
+func (c Changes) apply(live map[string]string, known []workload.Value) (map[string]string, error) {
+	next := map[string]string{}
+	if value, all := c["*"]; !all || value != nil {
+		maps.Copy(next, live)
+	}
+	names := make([]string, len(known))
+	for i, value := range known {
+		names[i] = value.Key
+	}
+	var problems document.Problems
+	for key, value := range c {
+		switch {
+		case key == "*" && value == nil:
+		case !slices.Contains(names, key):
+			hint := document.Suggest(key, names)
+			if hint == "" {
+				hint = "; there are " + strings.Join(names, ", ")
+			}
+			problems.Add(document.Position{}, "%q is not a setting that can change here%s", key, hint)
+		case value == nil:
+			delete(next, key)
+		default:
+			next[key] = *value
+		}
+	}
+	return next, problems.Err()
+}
+
+// WorkloadView is the settings of a flow or a pool, each with its origin.
+type WorkloadView struct {
+	Name     string           `json:"name"`
+	Settings []workload.Value `json:"settings"`
+	Warnings []string         `json:"warnings"`
+}
+
+// findFlow resolves APP/FLOW. The caller holds a lock.
+func (s *Server) findFlow(target string) (*deployedApp, *deployedFlow, error) {
+	app, f, err := s.find(target)
+	if err == nil && f == nil {
+		err = fmt.Errorf("%s is an application; name a flow, as %s/FLOW", target, target)
+	}
+	return app, f, err
+}
+
+// Workload shows a flow's settings.
+func (s *Server) Workload(target string) (WorkloadView, error) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	_, f, err := s.findFlow(target)
+	if err != nil {
+		return WorkloadView{}, err
+	}
+	return WorkloadView{Name: f.Name, Settings: f.Workload.Values, Warnings: s.warnings(f)}, nil
+}
+
+// Latency returns the times from sending to commit of a flow's messages.
+func (s *Server) Latency(target string) ([]workload.LatencyBucket, error) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	_, f, err := s.findFlow(target)
+	if err != nil || f.run == nil {
+		return []workload.LatencyBucket{}, err
+	}
+	return f.run.Latency(), nil
+}
+
+// ChangeWorkload changes a flow's settings while it runs, all or none, and remembers that over restarts and deployments.
+func (s *Server) ChangeWorkload(ctx context.Context, target string, changes Changes) (WorkloadView, error) {
+	err := s.change(func() error {
+		app, f, err := s.findFlow(target)
+		if err != nil {
+			return err
+		}
+		live, err := changes.apply(f.live, f.Workload.Values)
+		if err != nil {
+			return err
+		}
+		changed, problems := s.compiler.WithLive(f.Flow, live)
+		if len(problems) == 0 {
+			problems = application.CheckTogether(s.sized(s.state.Pools), s.flowsBeside(f), []*application.Flow{changed})
+		}
+		if len(problems) > 0 {
+			return problems.Err()
+		}
+		return s.retune(ctx, app, f, changed, live)
+	})
+	if err != nil {
+		return WorkloadView{}, err
+	}
+	return s.Workload(target)
+}
+
+// flowsBeside lists the deployed flows other than some. The caller holds a lock.
+func (s *Server) flowsBeside(these ...*deployedFlow) []*application.Flow {
+	return slices.DeleteFunc(flowsOf(s.apps), func(f *application.Flow) bool {
+		return slices.ContainsFunc(these, func(this *deployedFlow) bool { return this.Flow == f })
+	})
+}
+
+func (s *Server) retune(ctx context.Context, app *deployedApp, f *deployedFlow, changed *application.Flow, live map[string]string) error {
+	if changed.Workload.Delivery != f.Workload.Delivery { // the ledger may be refused
+		trial := []*deployedFlow{{Flow: changed, plan: f.plan}}
+		err := s.prepare(ctx, trial)
+		if s.stopFlows(ctx, trial); err != nil {
+			return err
+		}
+	}
+	err := s.save(func(applications map[string]workdir.Deployment) {
+		applications[app.name] = applications[app.name].WithLive(f.shortName(), live)
+	})
+	if err != nil {
+		return err
+	}
+	s.mu.Lock()
+	f.Flow, f.live = changed, live
+	s.mu.Unlock()
+	f.plan.Log.Info().Interface("live", live).Msg("workload changed")
+
+	if f.started && !f.run.Apply(changed.Workload.Settings) {
+		ctx = context.WithoutCancel(ctx)
+		s.stopFlows(ctx, []*deployedFlow{f})
+		s.startFlows(ctx, []*deployedFlow{f})
+	}
+	return nil
+}
+
+// restoreLive puts a flow's saved live changes on top of a new version of it. Changes that
+// no longer fit are dropped, since they could otherwise keep the server from starting.
+func (s *Server) restoreLive(app string, f *deployedFlow) {
+	live := s.state.Applications[app].Live[f.shortName()]
+	if len(live) == 0 {
+		return
+	}
+	changed, problems := s.compiler.WithLive(f.Flow, live)
+	if len(problems) > 0 {
+		f.arrivalNotes = []string{fmt.Sprintf("its live changes %v no longer fit, and are dropped: %s", live, problems[0].Message)}
+		return
+	}
+	f.Flow, f.live, f.arrivalNotes = changed, live, masked(changed.Workload.Values)
+}
+
+// masked names every value that a live change hides.
+func masked(values []workload.Value) (notes []string) {
+	for _, v := range values {
+		if v.Origin == application.LiveOrigin {
+			notes = append(notes, fmt.Sprintf("the live change %s=%s masks %q (%s)", v.Key, v.Value, v.Masks.Value, v.Masks.Origin))
+		}
+	}
+	return notes
+}
+
+// warnings is what to tell users about some flows' settings. The caller holds a lock.
+func (s *Server) warnings(flows ...*deployedFlow) []string {
+	these := make([]*application.Flow, len(flows))
+	for i, f := range flows {
+		these[i] = f.Flow
+	}
+	return application.Warnings(s.sized(s.state.Pools), s.flowsBeside(flows...), these)
+}

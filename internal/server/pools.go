@@ -1,0 +1,127 @@
+package server
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+
+	"github.com/integrationserver/integrationserver/internal/application"
+	"github.com/integrationserver/integrationserver/internal/config"
+	"github.com/integrationserver/integrationserver/pkg/document"
+	"github.com/integrationserver/integrationserver/pkg/workload"
+)
+
+// poolSizes is the settings of a pool that can change while it runs.
+type poolSizes struct {
+	MaxSize int `key:"maxSize" min:"1" max:"10000"`
+	MinIdle int `key:"minIdle" min:"0" max:"10000"`
+}
+
+// sizesOf puts live changes on top of a data source's configured sizes.
+func sizesOf(d config.DataSource, live map[string]string) (poolSizes, document.Problems) {
+	sizes := poolSizes{MaxSize: d.MaxSize, MinIdle: d.MinIdle}
+	return sizes, document.Decode(application.LiveDocument(live), &sizes)
+}
+
+// sized is the configuration with the pools as live changes have left them.
+func (s *Server) sized(live map[string]map[string]string) *config.Config {
+	cfg := *s.cfg
+	cfg.DataSources = slices.Clone(cfg.DataSources)
+	for i := range cfg.DataSources {
+		d := &cfg.DataSources[i].Value
+		sizes, _ := sizesOf(*d, live[cfg.DataSources[i].Key]) // checked when they were made
+		d.MaxSize, d.MinIdle, d.InitialSize = sizes.MaxSize, min(sizes.MinIdle, sizes.MaxSize), min(d.InitialSize, sizes.MaxSize)
+	}
+	return &cfg
+}
+
+func (s *Server) findDataSource(name string) (config.DataSource, error) {
+	names := config.Names(s.cfg.DataSources)
+	i := slices.Index(names, name)
+	if i < 0 {
+		return config.DataSource{}, notFound("there is no data source %q%s", name, document.Suggest(name, names))
+	}
+	return s.cfg.DataSources[i].Value, nil
+}
+
+func poolValues(d config.DataSource, live map[string]string) []workload.Value {
+	values := []workload.Value{{Key: "maxSize", Value: strconv.Itoa(d.MaxSize)}, {Key: "minIdle", Value: strconv.Itoa(d.MinIdle)}}
+	for i := range values {
+		values[i].Origin = "configuration"
+		if text, changed := live[values[i].Key]; changed {
+			values[i] = workload.Value{Key: values[i].Key, Value: text, Origin: application.LiveOrigin, Masks: new(values[i])}
+		}
+	}
+	return values
+}
+
+// Pool shows the sizes of a data source's pool.
+func (s *Server) Pool(name string) (WorkloadView, error) {
+	d, err := s.findDataSource(name)
+	if err != nil {
+		return WorkloadView{}, err
+	}
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return WorkloadView{Name: name, Settings: poolValues(d, s.state.Pools[name]), Warnings: s.warnings(s.usersOf(name)...)}, nil
+}
+
+// usersOf lists the flows that use a data source. The caller holds a lock.
+func (s *Server) usersOf(dataSource string) (users []*deployedFlow) {
+	for _, name := range slices.Sorted(maps.Keys(s.apps)) {
+		for _, f := range s.apps[name].flows {
+			if f.Use(dataSource) != nil {
+				users = append(users, f)
+			}
+		}
+	}
+	return users
+}
+
+// ChangePool resizes a pool while it runs, and remembers that over restarts.
+// Connections above a lowered cap close as they come free.
+func (s *Server) ChangePool(name string, changes Changes) (WorkloadView, error) {
+	err := s.change(func() error {
+		d, err := s.findDataSource(name)
+		if err != nil {
+			return err
+		}
+		live, err := changes.apply(s.state.Pools[name], poolValues(d, nil))
+		if err != nil {
+			return err
+		}
+		next := s.state.WithPool(name, live)
+		sizes, problems := sizesOf(d, live)
+		switch here := (document.Position{File: application.LiveOrigin}); {
+		case len(problems) > 0:
+		case sizes.MinIdle > sizes.MaxSize:
+			problems.Add(here, "minIdle (%d) is more than maxSize (%d)", sizes.MinIdle, sizes.MaxSize)
+		case sizes.MinIdle > 0 && d.PerInstance():
+			problems.Add(here, "minIdle is for pooled connections")
+		default:
+			problems = application.CheckTogether(s.sized(next.Pools), nil, flowsOf(s.apps))
+		}
+		if len(problems) > 0 {
+			return problems.Err()
+		}
+		if err := s.saveState(next); err != nil {
+			return err
+		}
+		s.log.Info().Str("dataSource", name).Interface("live", live).Msg("pool changed")
+		return s.resources.DataSources[name].Pool().Resize(sizes.MinIdle, sizes.MaxSize)
+	})
+	if err != nil {
+		return WorkloadView{}, err
+	}
+	return s.Pool(name)
+}
+
+// maskedPoolSizes names every configured size that a live change hides.
+func (s *Server) maskedPoolSizes() (notes []string) {
+	for _, entry := range s.cfg.DataSources {
+		for _, note := range masked(poolValues(entry.Value, s.state.Pools[entry.Key])) {
+			notes = append(notes, "pool "+entry.Key+": "+note)
+		}
+	}
+	return notes
+}

@@ -1,0 +1,146 @@
+package workload
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/integrationserver/integrationserver/pkg/flowinstance"
+	"github.com/integrationserver/integrationserver/pkg/transport"
+)
+
+// task is what a worker is given: a unit or a chore.
+type task struct {
+	// ctx ends when the flow's instances are restarted, or its grace period is over.
+	ctx     context.Context
+	started time.Time
+	jobs    []*flowinstance.Job
+	policy  flowinstance.Policy
+	probe   bool
+	chore   *chore
+}
+
+func (s *scheduler) dispatch(now time.Time) {
+	if s.chore != nil && len(s.crew.idle) > 0 {
+		s.crew.assign(task{ctx: s.generation, chore: s.chore})
+		s.chore = nil
+	}
+	for s.unitIsDue(now) {
+		if s.crew.short = len(s.crew.idle) == 0 && !s.grow(now); s.crew.short || !s.flow.host.take(&s.share) {
+			return
+		}
+		s.startUnit(now)
+	}
+	s.crew.short, s.crew.shortSince = false, time.Time{}
+}
+
+func (s *scheduler) startUnit(now time.Time) {
+	jobs := s.queue.take(s.unitSize(), maxUnitBytes)
+	s.crew.assign(task{ctx: s.generation, started: now, jobs: jobs, probe: s.braked, policy: s.policy})
+	s.probing = s.braked
+	if rate := s.settings.MaximumRate; rate > 0 {
+		s.pacer.spend(len(jobs), rate, now)
+	}
+	if threshold := s.settings.NotificationThreshold; threshold > 0 {
+		s.meter.add(len(jobs), threshold, now)
+	}
+}
+
+// unitIsDue reports whether a unit should start now, given a free worker.
+func (s *scheduler) unitIsDue(now time.Time) bool {
+	if s.queue.ready == 0 || s.probing || s.holds > 0 {
+		return false
+	}
+	var due time.Time
+	switch {
+	case s.braked:
+		due = s.probeAt
+	case s.settings.CommitInterval > 0 && s.queue.ready < s.unitLimit() && s.queue.bytes < maxUnitBytes:
+		due = s.queue.oldest().Add(s.settings.CommitInterval)
+	}
+	if s.pacer.next.After(due) {
+		due = s.pacer.next
+	}
+	s.wakeAt(due, now)
+	return !due.After(now)
+}
+
+// unitLimit is the most messages that the next unit may have.
+func (s *scheduler) unitLimit() int {
+	if rate := s.settings.MaximumRate; rate > 0 {
+		return min(s.sizer.limit, pacedUnit(rate, max(s.sizer.perUnit, s.settings.CommitInterval)))
+	}
+	return s.sizer.limit
+}
+
+func (s *scheduler) unitSize() int {
+	if s.settings.CommitCount != Auto || s.settings.CommitInterval > 0 {
+		return s.unitLimit()
+	}
+	sharers := s.parallelism()
+	return min(s.unitLimit(), (s.queue.ready+sharers-1)/sharers)
+}
+
+// parallelism is how many units can run at once.
+func (s *scheduler) parallelism() int {
+	if s.settings.Order == QueueOrder {
+		return 1
+	}
+	return max(1, s.crew.size)
+}
+
+// newPolicy is what units need of the present settings.
+func (s *scheduler) newPolicy() flowinstance.Policy {
+	timeout, action := s.settings.ProcessingTimeout, s.settings.ProcessingTimeoutAction
+	var cutOff time.Duration
+	if s.settings.CommitCount == Auto {
+		cutOff = overrun * s.settings.TargetDuration
+	}
+	return flowinstance.Policy{
+		CutOff:           cutOff,
+		ExactlyOnce:      s.settings.Delivery == ExactlyOnce,
+		Ordered:          s.settings.Order != Unordered,
+		BackoutThreshold: s.settings.BackoutThreshold,
+		Waiting:          s.peek,
+		Watchdog: flowinstance.Watchdog{
+			Limit:   timeout,
+			Cancels: action != Notify,
+			Overdue: func(id transport.Identity) {
+				s.flow.announce(Event{
+					Kind: ProcessingTimeout, Position: id.Position,
+					Text: fmt.Sprintf("the message at position %d is not done after %s; %s", id.Position, timeout, action.outcome()),
+				})
+			},
+			Finished: func(id transport.Identity) {
+				s.flow.announce(Event{
+					Kind: ProcessingFinished, Position: id.Position,
+					Text: fmt.Sprintf("the overdue message at position %d has ended", id.Position),
+				})
+			},
+		},
+	}
+}
+
+func (s *scheduler) peek() []*flowinstance.Job {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.queue.peek(2 * brakedReadAhead)
+}
+
+// restartInstances rolls back every unit in progress, and has each worker make its instance anew.
+// The messages stay in hand, so what is known of the one that hung is not forgotten.
+func (s *scheduler) restartInstances() {
+	s.endGeneration()
+	s.generation, s.endGeneration = context.WithCancel(s.flow.work)
+}
+
+func (s *scheduler) watchRate(now time.Time) {
+	threshold := s.settings.NotificationThreshold
+	if rate, crossed := s.meter.read(threshold, now); crossed {
+		event := Event{Kind: BelowThreshold, Rate: rate, Text: fmt.Sprintf("%.4g messages a second is back under the threshold of %g", rate, threshold)}
+		if s.meter.above {
+			event.Kind, event.Text = AboveThreshold, fmt.Sprintf("%.0f messages a second is above the threshold of %g", rate, threshold)
+		}
+		s.afterwards = append(s.afterwards, func() { s.flow.announce(event) })
+	}
+}

@@ -1,0 +1,46 @@
+package workload
+
+import "github.com/integrationserver/integrationserver/pkg/transport"
+
+const (
+	// maxReady bounds the messages kept ready for a flow's instances, unless one unit needs more.
+	maxReady = 2048
+	// lookAhead is how far a flow reads past messages that cannot start yet, to find some that can.
+	lookAhead = 1000
+	// brakedReadAhead is enough to probe with, and to compare a slow message with others.
+	brakedReadAhead = 8
+	// maxWaitingBytes bounds all messages in admission.
+	maxWaitingBytes = 2 * maxUnitBytes
+)
+
+// awaitRoom blocks until a reader should read, and says how much. It reports false once the flow stops.
+func (s *scheduler) awaitRoom() (transport.Window, bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for s.state == running {
+		if window, hasRoom := s.window(); hasRoom {
+			return window, true
+		}
+		s.room.Wait()
+	}
+	return transport.Window{}, false
+}
+
+// window keeps between one and two rounds of work ready. The rest of a backlog
+// stays on the broker, where other servers can take it.
+func (s *scheduler) window() (w transport.Window, hasRoom bool) {
+	round := min(s.parallelism()*s.sizer.appetite(), maxReady)
+	if rate := s.settings.MaximumRate; rate > 0 {
+		round = min(round, pacedUnit(rate, readAheadTime))
+	}
+	round = max(round, s.unitLimit())
+	if s.braked {
+		round = brakedReadAhead
+	}
+	most := 2 * round
+	if s.settings.Order != QueueOrder {
+		most += lookAhead
+	}
+	w = transport.Window{Count: min(2*round-s.queue.ready, most-s.queue.count), Bytes: maxWaitingBytes - s.queue.bytes}
+	return w, w.Count > round/2 && s.queue.ready < round && w.Bytes > maxUnitBytes
+}
