@@ -1,6 +1,7 @@
 package application
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -46,7 +47,7 @@ func Advise(cfg *config.Config, present, incoming []*Flow) []string {
 		users := func(flows []*Flow) []*Flow {
 			return slices.DeleteFunc(slices.Clone(flows), func(f *Flow) bool { return f.Use(entry.Key) == nil })
 		}
-		source := sharedSource{entry.Value, entry.Key, users(slices.Concat(present, incoming))}
+		source := sharedSource{entry.Value, entry.Key, users(slices.Concat(present, incoming)), cmp.Or(cfg.MaxBusyInstances, math.MaxInt)}
 		newcomers := users(incoming)
 		for _, f := range newcomers {
 			a.onGrowth(f, source)
@@ -71,6 +72,8 @@ type sharedSource struct {
 	config.DataSource
 	name  string
 	users []*Flow
+	// maxBusy is the most instances that the server lets work at once.
+	maxBusy int
 }
 
 // fixedWorkers is how many instances the settings put to work at once. It is one under auto, which adds only those that help.
@@ -89,10 +92,10 @@ func (f *Flow) writes(dataSource string) bool {
 func (a *advice) onGrowth(f *Flow, source sharedSource) {
 	const remedy = "just when the database is busiest; set startInstancesWhenFlowStarts: true, or additionalInstances: auto"
 	instances := f.fixedWorkers()
-	if instances <= manyInstances || f.Workload.StartInstancesWhenFlowStarts {
+	if min(instances, source.maxBusy) <= manyInstances || f.Workload.StartInstancesWhenFlowStarts {
 		return
 	}
-	ready, reach := max(source.InitialSize, source.MinIdle), min(instances, source.MaxSize)
+	ready, reach := max(source.InitialSize, source.MinIdle), min(instances, source.MaxSize, source.maxBusy)
 	switch {
 	case source.PerInstance():
 		a.add(f, "%d on-demand instances each open a connection of their own to %s (connections: perInstance), %s", instances, source.name, remedy)
@@ -112,10 +115,10 @@ func (a *advice) onSQLite(f *Flow, source sharedSource) {
 
 // onCrowding leaves flows of one instance out of the sum: they have none to give up, and are seldom all busy.
 func (a *advice) onCrowding(newcomers []*Flow, source sharedSource) {
-	if source.PerInstance() { // CheckTogether refuses what does not fit
+	room, told := crowding*source.MaxSize, false
+	if source.PerInstance() || source.maxBusy <= room { // with perInstance, CheckTogether refuses what does not fit
 		return
 	}
-	room, told := crowding*source.MaxSize, false
 	for _, f := range newcomers {
 		if instances := f.fixedWorkers(); instances > room {
 			a.add(f, "%d instances share the pool %s, whose maxSize is %d, so most can only wait for a connection; "+
