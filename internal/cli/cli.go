@@ -79,9 +79,9 @@ func (p Program) Command() *cobra.Command {
 	}{
 		{"Servers", []*cobra.Command{p.demoCommand(), p.initCommand(), p.runCommand(), statusCommand()}},
 		{"Applications", []*cobra.Command{
-			p.validateCommand(), p.packageCommand(), deployCommand(), undeployCommand(), startCommand(), stopCommand(),
+			p.validateCommand(), p.packageCommand(), p.overrideCommand(), deployCommand(), undeployCommand(), startCommand(), stopCommand(),
 		}},
-		{"Workload", []*cobra.Command{workloadCommand(), poolCommand()}},
+		{"Workload", []*cobra.Command{workloadCommand(), poolCommand(), sizeCommand()}},
 		{"Queues", []*cobra.Command{putCommand(), getCommand(), browseCommand(), replayCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title + ":"})
