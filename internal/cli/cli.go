@@ -81,7 +81,7 @@ func (p Program) Command() *cobra.Command {
 		{"Applications", []*cobra.Command{
 			p.validateCommand(), p.packageCommand(), p.overrideCommand(), deployCommand(), undeployCommand(), startCommand(), stopCommand(),
 		}},
-		{"Workload", []*cobra.Command{workloadCommand(), poolCommand(), sizeCommand()}},
+		{"Workload", []*cobra.Command{workloadCommand(), poolCommand(), sizeCommand(), p.loadtestCommand()}},
 		{"Queues", []*cobra.Command{putCommand(), getCommand(), browseCommand(), replayCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title + ":"})

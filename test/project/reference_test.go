@@ -16,6 +16,7 @@ import (
 
 	"github.com/integrationserver/integrationserver/internal/cli"
 	"github.com/integrationserver/integrationserver/internal/config"
+	"github.com/integrationserver/integrationserver/internal/loadtest/scenario"
 	"github.com/integrationserver/integrationserver/pkg/document"
 	"github.com/integrationserver/integrationserver/pkg/flow"
 	"github.com/integrationserver/integrationserver/pkg/nodes"
@@ -49,6 +50,7 @@ func TestReferenceIsCurrent(t *testing.T) {
 		"configuration": sections("", document.Describe(&config.Config{})),
 		"workload":      keyTable("Setting", document.Describe(&workload.Settings{})),
 		"commands":      commandReference(),
+		"scenario":      scenarioReference(),
 	}
 	block := regexp.MustCompile(`(?s)<!-- generated: (\w+) -->\n.*?<!-- end -->`)
 	for path, text := range pages(t) {
@@ -108,6 +110,13 @@ func sections(path string, keys []document.Key) string {
 		text += sections(inner, key.Keys)
 	}
 	return text
+}
+
+// scenarioReference leaves out the keys of a variant, which the top level has too.
+func scenarioReference() string {
+	keys := document.Describe(&scenario.File{})
+	keys[slices.IndexFunc(keys, func(key document.Key) bool { return key.Name == "variants" })].Keys = nil
+	return sections("", keys)
 }
 
 func nodeReference() string {
