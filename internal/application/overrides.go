@@ -14,9 +14,17 @@ func (a *Application) applyArchiveOverrides(source bar.Application) {
 	overrides, problems := source.Overrides()
 	a.Problems = append(a.Problems, problems...)
 	for _, o := range overrides {
-		name, target, _ := strings.Cut(o.URI, "#")
-		f := a.find(name, o.Pos)
+		name, target, namesFlow := strings.Cut(o.URI, "#")
 		value := document.Text(o.Value, o.Pos)
+		if !namesFlow { // a setting of the application, such as startMode, is one of each flow that lacks its own
+			for _, f := range a.Flows {
+				if f.archiveOverrides.Get(name) == nil {
+					f.archiveOverrides = f.archiveOverrides.With(document.Field{Key: name, Pos: o.Pos, Value: value})
+				}
+			}
+			continue
+		}
+		f := a.find(name, o.Pos)
 		switch {
 		case f == nil:
 		case strings.Contains(target, "."):

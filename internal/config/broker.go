@@ -4,13 +4,12 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"net"
-	"net/url"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/integrationserver/integrationserver/pkg/document"
+	"github.com/integrationserver/integrationserver/pkg/transport/natsjs"
 )
 
 const defaultListen = "127.0.0.1:4222"
@@ -101,15 +100,6 @@ func isPort(text string) bool {
 	return err == nil
 }
 
-// isBrokerURL reports whether text is a list of NATS servers.
-func isBrokerURL(text string) bool {
-	return !slices.ContainsFunc(strings.Split(text, ","), func(server string) bool {
-		u, err := url.Parse(strings.TrimSpace(server))
-		return err != nil || u.Scheme != "nats" && u.Scheme != "tls" || u.Hostname() == "" ||
-			u.Port() != "" && !isPort(u.Port()) || strings.Trim(u.Path, "/")+u.RawQuery+u.Fragment != ""
-	})
-}
-
 // Check demands a key with a certificate.
 func (t *TLS) Check(n *document.Node) document.Problems {
 	var problems document.Problems
@@ -129,9 +119,10 @@ func (c *Config) completeBrokers(section *document.Node, problems *document.Prob
 	for i := range c.Brokers {
 		entry := &c.Brokers[i]
 		b := &entry.Value
-		if given := section.Get(entry.Key).Get("url"); given != nil && !isBrokerURL(b.URL) {
-			problems.Add(given.Pos, "a broker's url is nats://host:port or tls://host:port, or several with commas between, "+
-				"with any punctuation in a password percent-encoded; leave it out for the embedded broker")
+		if given := section.Get(entry.Key).Get("url"); given != nil {
+			if err := natsjs.CheckURL(b.URL); err != nil {
+				problems.Add(given.Pos, "url: %v; leave it out for the embedded broker", err)
+			}
 		}
 		switch {
 		case b.Listen == "none":

@@ -49,7 +49,7 @@ type FlowStatus struct {
 type QueueStatus struct {
 	Name   string `json:"name"`
 	Broker string `json:"broker"`
-	// Depth counts the messages not yet acknowledged; Held, those of them that a reader has.
+	// Depth counts the messages not yet acknowledged; Held, those of them that have been delivered.
 	Depth uint64 `json:"depth"`
 	Held  uint64 `json:"held"`
 	// First is the position of the oldest of them, and Last the newest position used so far.

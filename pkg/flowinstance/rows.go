@@ -24,6 +24,7 @@ type gatheredRow struct {
 type batch struct {
 	flow.Row      // with the Values of all its rows
 	owner    *Job // nil if the rows come from several messages
+	end      int  // of its Values among all rows' values; -1 once they are a copy
 }
 
 func (g *gatheredRows) add(owner *Job, row flow.Row) {
@@ -56,13 +57,17 @@ func (g *gatheredRows) group(overtaking bool) []batch {
 		b := joinable(batches, row.Row, overtaking)
 		if b == nil {
 			row.Values = values
-			batches = append(batches, batch{row.Row, row.owner})
+			batches = append(batches, batch{row.Row, row.owner, row.end})
 			continue
 		}
 		if b.owner != row.owner {
 			b.owner = nil
 		}
-		b.Values = append(b.Values, values...)
+		if b.end == row.end-len(values) { // it lies right behind the batch, so nothing need be copied
+			b.Values, b.end = g.values[b.end-len(b.Values):row.end:row.end], row.end
+		} else {
+			b.Values, b.end = append(b.Values, values...), -1
+		}
 	}
 	g.batches = batches
 	return batches

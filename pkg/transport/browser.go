@@ -21,7 +21,7 @@ type Browser interface {
 // QueueState is a queue at one moment.
 type QueueState struct {
 	Name string
-	// Depth counts messages not yet acknowledged; Held, those of them that a reader has.
+	// Depth counts messages not yet acknowledged; Held, those of them that have been delivered.
 	Depth, Held uint64
 	// First is the position of the oldest of them, or Last+1 when there is none.
 	// Last is the newest position used so far.

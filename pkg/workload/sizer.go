@@ -7,8 +7,8 @@ import (
 )
 
 const (
-	// maxAutoUnit is where larger units stop paying, and only hold more locks.
-	maxAutoUnit = 1000
+	// maxAutoUnit is where larger units stop paying, and only hold more locks. A power of two takes the fewest statements.
+	maxAutoUnit = 1024
 	// overrun is how many times its target an auto unit may take before it is cut short.
 	overrun = 5
 	// maxUnitBytes closes a unit of large messages early.

@@ -128,7 +128,7 @@ func (a *arena) readRows(l load, arrived func(id int, intact bool)) {
 }
 
 func (a *arena) readOutputs(l load, arrived func(id int, intact bool)) {
-	consumer := must(a.js.CreateConsumer(a.t.Context(), outputStream, jetstream.ConsumerConfig{MaxAckPending: -1, AckWait: time.Hour}))(a.t)
+	consumer := must(a.js.CreateConsumer(a.t.Context(), outputStream, jetstream.ConsumerConfig{MaxAckPending: -1, AckWait: time.Hour, MemoryStorage: true}))(a.t)
 	outputs := must(consumer.Messages())(a.t)
 	defer outputs.Stop()
 	for range consumer.CachedInfo().NumPending {

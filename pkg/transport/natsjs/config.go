@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net"
 	"net/url"
+	"strconv"
 	"strings"
 	"time"
 
@@ -96,13 +97,24 @@ type endpoint struct {
 
 func (e endpoint) String() string { return e.scheme + "://" + e.address }
 
+// CheckURL reports why text cannot be Config.URL, without quoting it.
+func CheckURL(text string) error {
+	_, err := Config{URL: text}.endpoints()
+	return err
+}
+
+func validPort(text string) bool {
+	_, err := strconv.ParseUint(text, 10, 16)
+	return text == "" || err == nil
+}
+
 // endpoints parses the URL. Its errors quote none of it, because in a malformed
 // URL there is no telling which part is the password.
 func (c Config) endpoints() ([]endpoint, error) {
 	var endpoints []endpoint
 	for text := range strings.SplitSeq(c.URL, ",") {
 		u, err := url.Parse(strings.TrimSpace(text))
-		if err != nil || (u.Scheme != "nats" && u.Scheme != "tls") || u.Hostname() == "" ||
+		if err != nil || (u.Scheme != "nats" && u.Scheme != "tls") || u.Hostname() == "" || !validPort(u.Port()) ||
 			strings.Trim(u.Path, "/") != "" || u.RawQuery != "" || u.Fragment != "" {
 			return nil, errors.New("the URL must be nats://host:port or tls://host:port, or several with commas between; " +
 				"percent-encode any punctuation in a password")

@@ -53,6 +53,9 @@ func (l *Ledger) Claim(ctx context.Context, s *database.Session, ids []transport
 func (l *Ledger) claimRows(ids []transport.Identity) []any {
 	var source any = sourceID(ids[0].Source)
 	var rows []any
+	if !l.spans {
+		rows = make([]any, 0, len(l.insertClaims.Columns)*len(ids))
+	}
 	for len(ids) > 0 {
 		run, firstStored, lastStored := 1, ids[0].Stored, ids[0].Stored
 		for l.spans && run < len(ids) && ids[run].Position == ids[run-1].Position+1 {
