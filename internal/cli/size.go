@@ -101,7 +101,7 @@ func (o *sizeOptions) run(r *remote) error {
 	result := sizeResult{Warnings: []string{}}
 	dataSource := "NAME"
 	if o.from != "" {
-		m, status, err := o.measure(r)
+		m, used, err := o.measure(r)
 		if err != nil {
 			return err
 		}
@@ -111,11 +111,11 @@ func (o *sizeOptions) run(r *remote) error {
 			o.load.Rate = m.Rate
 			result.Measured = append(result.Measured, "With no --rate, the steady rate is taken to be the measured one.")
 		}
-		switch len(status.Pools) {
+		switch len(used) {
 		case 0:
 			dataSource = ""
 		case 1:
-			dataSource = status.Pools[0].Name
+			dataSource = used[0]
 		}
 	}
 
@@ -140,35 +140,37 @@ func (o *sizeOptions) run(r *remote) error {
 	return err
 }
 
-// measure compares two statuses of the server, and returns the later one too.
-func (o *sizeOptions) measure(r *remote) (m sizing.Measurement, after server.Status, err error) {
+// measure compares two statuses of the server, and returns the data sources of the flow too.
+func (o *sizeOptions) measure(r *remote) (m sizing.Measurement, dataSources []string, err error) {
 	before, err := r.Status(r.context())
 	if err != nil {
-		return m, after, err
+		return m, nil, err
 	}
 	start := time.Now()
-	if _, err := runningFlow(before, o.from); err != nil {
-		return m, after, err
+	flow, err := runningFlow(before, o.from)
+	if err != nil {
+		return m, nil, err
 	}
 	r.note("measuring %s for %s", o.from, o.window)
 	select {
 	case <-time.After(o.window):
 	case <-r.context().Done():
-		return m, after, r.context().Err()
+		return m, nil, r.context().Err()
 	}
-	if after, err = r.Status(r.context()); err != nil {
-		return m, after, err
+	after, err := r.Status(r.context())
+	if err != nil {
+		return m, nil, err
 	}
 	window, err := windowBetween(before, after, o.from)
 	if err != nil {
-		return m, after, err
+		return m, nil, err
 	}
 	// The admin API listens on loopback only, so the server is taken to have this machine's CPUs.
 	window.Length, window.CPUs = time.Since(start), runtime.GOMAXPROCS(0)
 	if m, err = sizing.Measure(window); err != nil {
 		err = fmt.Errorf("%s: %w", o.from, err)
 	}
-	return m, after, err
+	return m, flow.DataSources, err
 }
 
 func runningFlow(status server.Status, name string) (server.FlowStatus, error) {

@@ -42,6 +42,7 @@ type FlowStatus struct {
 	Name         string            `json:"name"`
 	Delivery     workload.Delivery `json:"delivery"`
 	MaxInstances int               `json:"maxInstances"`
+	DataSources  []string          `json:"dataSources,omitempty"`
 	workload.Status
 }
 
@@ -177,6 +178,9 @@ func (s *Server) Deployed() ([]ApplicationStatus, []FlowStatus) {
 
 func (f *deployedFlow) status() FlowStatus {
 	status := FlowStatus{Name: f.Name, Delivery: f.Workload.Delivery, MaxInstances: f.Workload.Instances()}
+	for _, use := range f.Graph.DataSources {
+		status.DataSources = append(status.DataSources, use.Name)
+	}
 	if f.run != nil {
 		status.Status = f.run.Status()
 	}

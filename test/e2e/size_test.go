@@ -2,8 +2,10 @@ package e2e
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
+	"github.com/integrationserver/integrationserver/test/harness"
 	"github.com/integrationserver/integrationserver/test/testserver"
 )
 
@@ -34,8 +36,27 @@ nodes:
 	}
 	contains(t, fmt.Sprint(got.Measured), "the server's process", "the steady rate is taken to be the measured one")
 	contains(t, fmt.Sprint(got.Warnings), "other flows were busy (app/other)")
-	contains(t, got.Settings, "  DB:", "  app/slow:")
+	contains(t, got.Settings, "  app/slow:")
+	same(t, "a pool that the flow does not use is resized", strings.Contains(got.Settings, "DataSources"), false)
 
 	s.Run("", "stop", "app/slow")
 	fails(t, s.Try("", "size", "--from", "app/slow"), 1, "app/slow is stopped")
+}
+
+func TestSizeNamesTheDataSourceOfTheFlow(t *testing.T) {
+	t.Parallel()
+	const flow = `
+workload: {maximumRateMsgsPerSec: 50}
+nodes:
+  - {name: read, type: queueInput, queue: IN}
+  - {name: ask, type: sql, dataSource: USED, statement: SELECT 1}
+`
+	s := start(t, embedded+"DataSources: {OTHER: {url: 'sqlite:a.db'}, USED: {url: 'sqlite:b.db'}}\nDeploy: [app]", "app/ask.flow.yaml", flow)
+	s.Run(numbers(0, 5000), "put", "IN")
+	var result harness.Result
+	testserver.Eventually(t, "a message is measured", func() bool {
+		result = s.Try("", "size", "--from", "app/ask", "--for", "200ms")
+		return result.Stdout != ""
+	})
+	contains(t, result.Stdout, "  USED:")
 }
