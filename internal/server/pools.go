@@ -35,6 +35,24 @@ func (s *Server) sized(live map[string]map[string]string) *config.Config {
 	return &cfg
 }
 
+// dropUnfitMinIdle drops a live minIdle that the configuration no longer allows. A live
+// maxSize always stays, since dropping it could raise the load on the database.
+func (s *Server) dropUnfitMinIdle() error {
+	for _, entry := range s.cfg.DataSources {
+		live := maps.Clone(s.state.Pools[entry.Key])
+		sizes, _ := sizesOf(entry.Value, live) // checked when they were made
+		if _, changed := live["minIdle"]; !changed || sizes.MinIdle == 0 || sizes.MinIdle <= sizes.MaxSize && !entry.Value.PerInstance() {
+			continue
+		}
+		delete(live, "minIdle")
+		if err := s.saveState(s.state.WithPool(entry.Key, live)); err != nil {
+			return err
+		}
+		s.log.Warn().Msgf("pool %s: the live change minIdle=%d no longer fits, and is dropped", entry.Key, sizes.MinIdle)
+	}
+	return nil
+}
+
 func (s *Server) findDataSource(name string) (config.DataSource, error) {
 	names := config.Names(s.cfg.DataSources)
 	i := slices.Index(names, name)

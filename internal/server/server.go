@@ -74,6 +74,9 @@ func Open(cfg *config.Config, types []flow.Type, log zerolog.Logger) (_ *Server,
 	if s.state, err = folder.Load(); err != nil {
 		return nil, err
 	}
+	if err := s.dropUnfitMinIdle(); err != nil {
+		return nil, err
+	}
 	// Pools first: they connect in the background while the brokers open.
 	for _, entry := range s.sized(s.state.Pools).DataSources {
 		settings := cfg.Database(entry)

@@ -104,6 +104,17 @@ func TestPerInstanceConnectionsMustStillFitAfterALiveChange(t *testing.T) {
 	fails(t, s.Try("", "pool", "DB", "maxSize=2"), 1, "too few for 3 instances")
 }
 
+func TestALiveMinIdleThatNoLongerFitsIsDropped(t *testing.T) {
+	t.Parallel()
+	s := start(t, embedded+dataSource("sqlite:db.db", ""))
+	s.Run("", "pool", "DB", "maxSize=6", "minIdle=4")
+	s.Stop()
+	s.Configure(embedded + dataSource("sqlite:db.db", "connections: perInstance"))
+	s.Start()
+	contains(t, s.Log(), "minIdle=4 no longer fits")
+	same(t, "settings", settings(t, s, "pool", "DB"), map[string]string{"maxSize": "6 live change", "minIdle": "0 configuration"})
+}
+
 func TestStartModes(t *testing.T) {
 	t.Parallel()
 	var files []string
