@@ -180,6 +180,11 @@ func (w *Window) Check(n *document.Node) document.Problems {
 // Check refuses a threshold that would judge nothing.
 func (t *Threshold) Check(n *document.Node) document.Problems {
 	t.node = n
+	for _, field := range n.Fields {
+		if field.Value.Kind == document.Null { // as a template leaves it when a variable is not set
+			return problemAt(field.Pos, "%s has no value", field.Key)
+		}
+	}
 	switch relative := t.MinThroughputRatio != nil || t.MaxConnectionsRatio != nil; {
 	case relative != (t.Versus != ""):
 		return problemAt(n.Pos, "versus goes together with minThroughputRatio or maxConnectionsRatio")

@@ -87,6 +87,7 @@ func TestMistakesAreReportedWithTheirLines(t *testing.T) {
 		steady + "faults: [{at: 1}]":                                "a fault needs",
 		steady + "faults: [{at: 10, outage: true}]":                 "starts after the end",
 		steady + "windows: {w: {to: 11}}":                           "past the end",
+		steady + "thresholds: [{minThroughput: }]":                  "s.yaml:4:15: minThroughput has no value",
 		steady + "thresholds: [{window: w}]":                        "needs a limit",
 		steady + "thresholds: [{window: w, maxP99: 1}]":             `no window "w"`,
 		steady + "thresholds: [{maxDrainTime: 1}]":                  "needs a backlog",
