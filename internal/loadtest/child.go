@@ -172,6 +172,16 @@ func (c *child) lastWords() string {
 	return b.String()
 }
 
+// firstBackout gives a reason that would otherwise vanish with the server's backout queue.
+func (c *child) firstBackout() string {
+	for _, line := range c.log {
+		if line.Message == "backed a message out" {
+			return line.Error
+		}
+	}
+	return ""
+}
+
 func (c *child) events(start time.Time) (events []Event) {
 	for _, line := range c.log {
 		events = append(events, Event{max(0, line.Time.Sub(start).Seconds()), line.String()})

@@ -48,7 +48,7 @@ func (r *Result) find(variant, window string) Finding {
 func (r *Result) apply(t scenario.Threshold, run *Run, windows []string) {
 	for _, name := range windows {
 		w := run.window(name)
-		verdicts := slices.Concat(judgeThroughput(t, w), judgeLatency(t, w))
+		verdicts := slices.Concat(judgeThroughput(t, w), judgeLatency(t, run, w))
 		if most := t.MaxConnections; most != nil {
 			verdicts = append(verdicts, connectionsVerdict(w, float64(*most), ""))
 		}
@@ -81,15 +81,19 @@ func judgeThroughput(t scenario.Threshold, w Window) (verdicts []Verdict) {
 	return verdicts
 }
 
-func judgeLatency(t scenario.Threshold, w Window) (verdicts []Verdict) {
+// judgeLatency also counts the messages that are still waiting. A flow that stalls
+// would otherwise be judged only by those that it committed before.
+func judgeLatency(t scenario.Threshold, run *Run, w Window) (verdicts []Verdict) {
 	latency := cmp.Or(w.Latency, &Latency{})
 	for _, limit := range []struct {
 		name     string
 		longest  *time.Duration
 		measured float64
+		// excused is the share of the messages that may take longer.
+		excused float64
 	}{
-		{"p50 latency", t.MaxP50, latency.P50}, {"p95 latency", t.MaxP95, latency.P95},
-		{"p99 latency", t.MaxP99, latency.P99}, {"longest latency", t.MaxLatency, latency.Max},
+		{"p50 latency", t.MaxP50, latency.P50, 0.5}, {"p95 latency", t.MaxP95, latency.P95, 0.05},
+		{"p99 latency", t.MaxP99, latency.P99, 0.01}, {"longest latency", t.MaxLatency, latency.Max, 0},
 	} {
 		if limit.longest == nil {
 			continue
@@ -98,9 +102,27 @@ func judgeLatency(t scenario.Threshold, w Window) (verdicts []Verdict) {
 		if w.Latency != nil {
 			v.Measured, v.Met = Millis(limit.measured), limit.measured <= milliseconds(*limit.longest)
 		}
+		overdue, committed := float64(run.overdue(w.To, *limit.longest)), w.Throughput*(w.To-w.From)
+		if v.Met && overdue > limit.excused*(committed+overdue) {
+			v.Measured, v.Met = fmt.Sprintf("%s, but %.0f still queued had waited longer", v.Measured, overdue), false
+		}
 		verdicts = append(verdicts, v)
 	}
 	return verdicts
+}
+
+// overdue is the fewest messages that, at a time, can have been waiting for longer than a limit.
+func (r *Run) overdue(at float64, limit time.Duration) int64 {
+	var sent, settled int64
+	for _, s := range r.Samples {
+		if s.At < at-limit.Seconds() {
+			sent = s.Sent
+		}
+		if s.At <= at {
+			settled = s.Settled
+		}
+	}
+	return max(0, sent-settled)
 }
 
 // judgeRatios takes connections from the smallest good setting. On a plateau the

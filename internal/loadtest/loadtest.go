@@ -159,6 +159,9 @@ func (t *Test) onOwnServer(ctx context.Context, plan *scenario.Plan) (_ *Run, er
 	switch {
 	case err == nil:
 		run.Events = server.events(r.start)
+		if reason := server.firstBackout(); reason != "" {
+			run.Notes = append(run.Notes, "the first message to be backed out failed with: "+reason)
+		}
 	case ctx.Err() == nil && len(server.log) > 0:
 		err = fmt.Errorf("%w\nthe server last logged:%s", err, server.lastWords())
 	}

@@ -97,6 +97,12 @@ func TestBooksAllowForALostAnswerAndNothingElse(t *testing.T) {
 	}
 }
 
+func TestANoteSaysWhyTheFlowWasPaused(t *testing.T) {
+	var run Run
+	(&runner{plan: &scenario.Plan{}}).annotate(&run, workload.Status{State: workload.Paused, Cause: "no such table"})
+	same(t, run.Notes, []string{"the flow was paused at the end: no such table"})
+}
+
 func TestJudging(t *testing.T) {
 	var plans []*scenario.Plan
 	result := &Result{}
@@ -128,6 +134,23 @@ func TestJudging(t *testing.T) {
 		"at least 90.0/s (0.9 × n=8): 91.0/s: true", "at most 4 (2 × n=2): 5: false", "at most 1s: it never drained: false",
 	})
 	same(t, result.Passed, false)
+}
+
+func TestAStalledFlowMissesItsLatency(t *testing.T) {
+	// 100 a second arrive, and commit promptly for the first two seconds only.
+	run := &Run{}
+	for second := range int64(5) {
+		run.Samples = append(run.Samples, Sample{At: float64(second + 1), Sent: 100 * (second + 1), Settled: 100 * min(second+1, 2)})
+	}
+	limits := scenario.Threshold{MaxP50: new(1500 * time.Millisecond), MaxP99: new(1500 * time.Millisecond), MaxLatency: new(time.Minute)}
+	judged := func(to, throughput float64) (verdicts []string) {
+		for _, v := range judgeLatency(limits, run, Window{Span{"w", 0, to}, Measures{Throughput: throughput, Latency: &Latency{5, 5, 5, 5}}}) {
+			verdicts = append(verdicts, fmt.Sprint(v.Measured, ": ", v.Met))
+		}
+		return verdicts
+	}
+	same(t, judged(2, 100), []string{"5.0ms: true", "5.0ms: true", "5.0ms: true"})
+	same(t, judged(5, 40), []string{"5.0ms: true", "5.0ms, but 100 still queued had waited longer: false", "5.0ms: true"})
 }
 
 func TestOnlyTheHostOfAURLGoesThroughTheProxy(t *testing.T) {

@@ -23,6 +23,7 @@ type reading struct {
 	// due is when it was meant to be taken, and at when it was.
 	due, at     time.Duration
 	sent, depth int64
+	settled     int64
 	flow        workload.Status
 	pool        server.PoolStatus
 	cpuSeconds  float64
@@ -137,7 +138,7 @@ func (r *recorder) add(now reading) Sample {
 	var interval tally
 	interval.add(r.last, now)
 	sample := Sample{
-		At: now.at.Seconds(), Arrivals: r.plan.RateAt((r.last.due + now.due) / 2), Sent: now.sent, Depth: now.depth,
+		At: now.at.Seconds(), Arrivals: r.plan.RateAt((r.last.due + now.due) / 2), Sent: now.sent, Settled: now.settled, Depth: now.depth,
 		Busy: now.flow.Busy, Active: now.pool.Active, Measures: interval.measures(),
 	}
 	r.last, r.samples = now, append(r.samples, sample)

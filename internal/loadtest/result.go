@@ -107,9 +107,11 @@ type Sample struct {
 	// Arrivals is the intended rate, bursts aside.
 	Arrivals float64 `json:"arrivals"`
 	Sent     int64   `json:"sent"`
-	Depth    int64   `json:"queueDepth"`
-	Busy     int     `json:"busyInstances"`
-	Active   int     `json:"activeConnections"`
+	// Settled counts the messages so far that were processed, backed out or found to be repeats.
+	Settled int64 `json:"settled"`
+	Depth   int64 `json:"queueDepth"`
+	Busy    int   `json:"busyInstances"`
+	Active  int   `json:"activeConnections"`
 	Measures
 }
 

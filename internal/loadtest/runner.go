@@ -70,7 +70,7 @@ func (r *runner) run(ctx context.Context) (*Run, error) {
 	if run.Books, err = r.balance(ctx); err != nil {
 		return nil, err
 	}
-	r.annotate(run)
+	r.annotate(run, recorder.last.flow)
 	return run, nil
 }
 
@@ -153,11 +153,13 @@ func (r *runner) watch(ctx context.Context, recorder *recorder) error {
 		if now.flow.State == workload.Stopped || now.flow.Processed < recorder.last.flow.Processed {
 			return errors.New("the flow was stopped or restarted during the run")
 		}
-		now.due = due
+		now.due, now.settled = due, settled(now.flow.Counts)-settled(r.before)
 		r.options.Progress.Sampled(recorder.add(now))
 	}
 	return nil
 }
+
+func settled(c workload.Counts) int64 { return c.Processed + c.BackedOut + c.Repeats }
 
 func (r *runner) read(ctx context.Context) (reading, error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
@@ -243,7 +245,7 @@ func (r *runner) describeRun() *Run {
 }
 
 // annotate adds what a reader needs to make sense of the figures.
-func (r *runner) annotate(run *Run) {
+func (r *runner) annotate(run *Run, end workload.Status) {
 	for _, f := range r.plan.Faults {
 		span := Span{Name: f.String(), From: f.At.Seconds(), To: run.Seconds}
 		if f.For > 0 {
@@ -254,6 +256,9 @@ func (r *runner) annotate(run *Run) {
 		}
 	}
 	note := func(format string, args ...any) { run.Notes = append(run.Notes, fmt.Sprintf(format, args...)) }
+	if end.State == workload.Paused {
+		note("the flow was paused at the end: %s", end.Cause)
+	}
 	switch limit := r.plan.DrainLimit(); {
 	case limit > 0 && run.Books.Queued > 0:
 		note("the queue did not drain within %s", limit)

@@ -75,6 +75,7 @@ variants:
 	runs := decode[loadtest.Result](t, s.Run("", "loadtest", "s.yaml", "--json")).Runs
 	same(t, "some are queued", runs[0].Books.Queued > 0, true)
 	same(t, "backed out", runs[1].Books.BackedOut, 3)
+	contains(t, strings.Join(runs[1].Notes, "\n"), "backed out failed with: ", "NOT NULL")
 }
 
 func TestLoadtestTakesANamedDatabaseThroughAnOutage(t *testing.T) {
