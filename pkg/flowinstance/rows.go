@@ -57,7 +57,7 @@ func (g *gatheredRows) group(overtaking bool) []batch {
 		b := joinable(batches, row.Row, overtaking)
 		if b == nil {
 			row.Values = values
-			batches = append(batches, batch{row.Row, row.owner, row.end})
+			batches = append(batches, batch(row))
 			continue
 		}
 		if b.owner != row.owner {

@@ -90,9 +90,7 @@ func (b *barrier) await(t *testing.T, n int32) {
 	testserver.Eventually(t, fmt.Sprint(n, " messages are held"), func() bool { return b.inside.Load() == n })
 }
 
-func poolOf(size int) func(*database.Config) {
-	return func(c *database.Config) { c.Pool.MaxSize = size }
-}
+func poolOfOne(c *database.Config) { c.Pool.MaxSize = 1 }
 
 func TestInstancesGrowWhileMessagesWaitAndRetireWhenIdle(t *testing.T) {
 	rig, b := flowtest.NewRig(t), newBarrier()
@@ -134,7 +132,7 @@ func TestAPoolOfOneServesEightInstances(t *testing.T) {
 	testserver.EachDatabase(t, func(t *testing.T, db *testserver.Database) {
 		db.Exec(t, "CREATE TABLE t (id INTEGER)")
 		rig := flowtest.NewRig(t)
-		source := rig.AddSource("DB", db.URL, poolOf(1))
+		source := rig.AddSource("DB", db.URL, poolOfOne)
 		f := start(t, rig, "{additionalInstances: 7, startInstancesWhenFlowStarts: true, commitCount: 3}",
 			input+save+"\n- {name: look, type: sql, dataSource: DB, statement: SELECT count(*) FROM t}")
 		rig.Put("IN", numbers(200)...)
@@ -150,7 +148,7 @@ func TestFlowsThatUseTwoPoolsInOppositeOrderDoNotDeadlock(t *testing.T) {
 	dbs := map[string]*testserver.Database{"A": testserver.SQLite(t), "B": testserver.SQLite(t)}
 	for name, db := range dbs {
 		db.Exec(t, "CREATE TABLE t (id INTEGER)")
-		rig.AddSource(name, db.URL, poolOf(1))
+		rig.AddSource(name, db.URL, poolOfOne)
 	}
 	var flows []*workload.Flow
 	for first, second := range map[string]string{"A": "B", "B": "A"} {
@@ -173,7 +171,7 @@ func TestGrowthStopsWhileInstancesWaitForAConnection(t *testing.T) {
 	db := testserver.SQLite(t)
 	db.Exec(t, "CREATE TABLE t (id INTEGER)")
 	rig, b := flowtest.NewRig(t), newBarrier()
-	rig.AddSource("DB", db.URL, poolOf(1))
+	rig.AddSource("DB", db.URL, poolOfOne)
 	starved := start(t, rig, "additionalInstances: 63", input+"- {name: use, type: sql, dataSource: DB, statement: SELECT id FROM t}"+hold, b.node())
 	rig.Put("IN", numbers(200)...)
 	testserver.Eventually(t, "an instance waits", func() bool { return starved.Status().WaitingForConnection > 0 })

@@ -9,8 +9,8 @@ import (
 	"github.com/integrationserver/integrationserver/pkg/flowinstance"
 )
 
-// IntendedTimeHeader, in Unix nanoseconds, is when a load test meant to send a
-// message. Latency counts from then, and otherwise from when the broker stored it.
+// IntendedTimeHeader is when a load test meant to send a message, in Unix
+// nanoseconds. Latency counts from then, and otherwise from when the broker stored it.
 const IntendedTimeHeader = "Intended-Time"
 
 const maxLatency = 24 * time.Hour

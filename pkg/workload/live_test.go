@@ -165,7 +165,7 @@ func TestAQuietFlowWaitsOneTurnForAConnection(t *testing.T) {
 	db := testserver.SQLite(t)
 	db.Exec(t, "CREATE TABLE t (id INTEGER)")
 	rig := flowtest.NewRig(t)
-	source := rig.AddSource("DB", db.URL, poolOf(1))
+	source := rig.AddSource("DB", db.URL, poolOfOne)
 	const use = "\n- {name: use, type: sql, dataSource: DB, statement: SELECT id FROM t}"
 	var inside atomic.Int32
 	tokens := make(chan struct{})

@@ -117,7 +117,7 @@ func (a *arena) verify(l load) {
 }
 
 func (a *arena) readRows(l load, arrived func(id int, intact bool)) {
-	rows := must(a.db.Admin.Query("SELECT id, customer, sku, qty, price, total, note FROM orders"))(a.t) //nolint:rowserrcheck // checked below
+	rows := must(a.db.Admin.Query("SELECT id, customer, sku, qty, price, total, note FROM orders"))(a.t)
 	for rows.Next() {
 		var got row
 		check(a.t, rows.Scan(&got.ID, &got.Customer, &got.SKU, &got.Qty, &got.Price, &got.Total, &got.Note))

@@ -5,6 +5,7 @@ package bench
 import (
 	"errors"
 	"flag"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -24,7 +25,7 @@ func TestMain(m *testing.M) {
 	flag.Func("outside", "a further contender, as `WORK:NAME=COMMAND`, where WORK is postgres, mariadb, sqlite or queue; may be repeated", func(text string) error {
 		work, rest, _ := strings.Cut(text, ":")
 		name, command, _ := strings.Cut(rest, "=")
-		if name == "" || command == "" || !strings.Contains(" postgres mariadb sqlite queue ", " "+work+" ") {
+		if name == "" || command == "" || !slices.Contains([]string{"postgres", "mariadb", "sqlite", "queue"}, work) {
 			return errors.New("expected WORK:NAME=COMMAND")
 		}
 		outside[work] = append(outside[work], outsider(name, command))
