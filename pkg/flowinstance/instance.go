@@ -14,6 +14,8 @@ type Instance struct {
 	plan   *Plan
 	walker *flow.Walker
 	unit   unit
+	// sifting is for how many more units it expects the database to refuse rows.
+	sifting int
 }
 
 // New makes an instance. It opens no connection.
@@ -102,7 +104,7 @@ func (in *Instance) Disconnect() {
 }
 
 // Prune drops what the ledger holds about acknowledged messages. Instances do
-// this between units, so that it never needs a connection beyond theirs.
+// this between units, so that it needs no connection beyond theirs.
 func (in *Instance) Prune(ctx context.Context, acknowledged []transport.Identity) error {
 	defer in.unit.connections.release(ctx)
 	i := in.plan.ledgerIndex()

@@ -56,7 +56,7 @@ func TestWhatABadMessageCosts(t *testing.T) {
 	}{
 		"one that never reached the database needs no rollback": {save, "{", 1},
 		"one that is known is tried alone":                      {update, `{"id":-1}`, 6},
-		"one among gathered rows is found by halving":           {save, `{"id":-1}`, 20},
+		"one among gathered rows is sifted out":                 {save, `{"id":-1}`, 2},
 	} {
 		t.Run(name, func(t *testing.T) {
 			testserver.EachDatabase(t, func(t *testing.T, db *testserver.Database) {

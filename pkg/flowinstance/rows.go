@@ -35,23 +35,35 @@ func (g *gatheredRows) add(owner *Job, row flow.Row) {
 
 // truncate keeps the first n rows.
 func (g *gatheredRows) truncate(n int) {
-	end := 0
-	if n > 0 {
-		end = g.rows[n-1].end
-	}
+	g.values = slices.Delete(g.values, g.valuesBefore(n), len(g.values))
 	g.rows = slices.Delete(g.rows, n, len(g.rows))
-	g.values = slices.Delete(g.values, end, len(g.values))
 }
 
-// group sorts the rows into batches, to be written in the order given. With
-// overtaking, a row may join an earlier batch, but only past rows that were made
+func (g *gatheredRows) valuesBefore(row int) int {
+	if row == 0 {
+		return 0
+	}
+	return g.rows[row-1].end
+}
+
+// endOfJob returns the index past the last row of the job that owns a row.
+func (g *gatheredRows) endOfJob(row int) int {
+	end := row + 1
+	for end < len(g.rows) && g.rows[end].owner == g.rows[row].owner {
+		end++
+	}
+	return end
+}
+
+// group sorts a range of the rows into batches, to be written in the order given.
+// With overtaking, a row may join an earlier batch, but only past rows that were made
 // downstream of its own node: parents move ahead of children, never the reverse.
 // Tables that refer to each other can still refuse that order; then the unit
 // is split, down to single messages, which are written without overtaking.
-func (g *gatheredRows) group(overtaking bool) []batch {
-	batches := g.batches[:0]
-	start := 0
-	for _, row := range g.rows {
+func (g *gatheredRows) group(from, to int, overtaking bool) []batch {
+	clear(g.batches)
+	batches, start := g.batches[:0], g.valuesBefore(from)
+	for _, row := range g.rows[from:to] {
 		values := g.values[start:row.end:row.end]
 		start = row.end
 		b := joinable(batches, row.Row, overtaking)

@@ -25,6 +25,8 @@ type run struct {
 	start          time.Time
 	transactions   int
 	cut, cancelled bool
+	// siftable is set if the last unit tried could have been sifted; sifted, once one has been run again for that.
+	siftable, sifted bool
 }
 
 // finish commits the parts in order, splitting any that fails. It stops at the
@@ -54,7 +56,7 @@ func (r *run) try(ctx context.Context, jobs []*Job) (culprit *Job, err error) {
 	ctx, watch := r.policy.Watchdog.start(ctx)
 	defer watch.stop()
 	u := &r.unit
-	u.jobs = jobs
+	u.jobs, r.siftable = jobs, false
 	r.walker.ForgetPassed()
 	for i, job := range jobs {
 		if r.outOfTime(i, len(jobs)) {
@@ -73,7 +75,7 @@ func (r *run) try(ctx context.Context, jobs []*Job) (culprit *Job, err error) {
 		if len(jobs) > 1 {
 			watch.time(jobs[0])
 		}
-		_ = u.commit(ctx) // a failure is in u.doom
+		r.commit(ctx) // a failure is in u.doom
 	}
 	culprit, err = u.culprit, u.doom
 	if err != nil && watch.cancelled() {
@@ -183,6 +185,10 @@ func (r *run) recover(ctx context.Context, part []*Job, culprit *Job, err error)
 	at := slices.Index(part, culprit)
 	switch {
 	case culprit == nil:
+		if kind == failure.Own && r.siftable && !r.sifted {
+			r.sifting, r.sifted = siftUnits, true
+			return r.finish(ctx, part)
+		}
 		return r.finish(ctx, part[:len(part)/2], part[len(part)/2:])
 	case culprit.verdict != nil:
 		// It was not even run, so the fault lies elsewhere.

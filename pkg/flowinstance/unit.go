@@ -103,16 +103,24 @@ func (u *unit) writeRows(ctx context.Context) error {
 		return nil
 	}
 	defer u.rows.reset()
-	for _, b := range u.rows.group(len(u.jobs) > 1) {
-		session, err := u.session(ctx, b.DataSource)
-		if err != nil {
-			return err
-		}
-		if err := session.Insert(ctx, b.Insert, b.Values); err != nil {
-			return u.fail(&flow.Error{Node: b.By.Name, Err: err}, b.owner)
-		}
+	if culprit, err := u.writeBatches(ctx, u.rows.group(0, len(u.rows.rows), len(u.jobs) > 1)); err != nil {
+		return u.fail(err, culprit)
 	}
 	return nil
+}
+
+// writeBatches names the job at fault if the rows that failed were all its own.
+func (u *unit) writeBatches(ctx context.Context, batches []batch) (culprit *Job, err error) {
+	for _, b := range batches {
+		session, err := u.session(ctx, b.DataSource)
+		if err != nil {
+			return nil, err
+		}
+		if err := session.Insert(ctx, b.Insert, b.Values); err != nil {
+			return b.owner, &flow.Error{Node: b.By.Name, Err: err}
+		}
+	}
+	return nil, nil
 }
 
 func (u *unit) Flush(ctx context.Context) error {

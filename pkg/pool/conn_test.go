@@ -238,6 +238,11 @@ func TestStatementCache(t *testing.T) {
 			wantErr(t, err, nil)
 		}
 		want(t, "prepares, with those that are not kept", fake(c).count("prepare"), 105)
+		for range 2 {
+			_, err = c.ExecPrepared(t.Context(), "duplicate", 1)
+			wantErr(t, err, sqlState("23505"))
+		}
+		want(t, "prepares, with one that broke a constraint", fake(c).count("prepare"), 106)
 		want(t, "statements kept", read(r.db, &fake(c).statements), 64)
 	})
 }

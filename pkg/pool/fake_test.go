@@ -17,6 +17,11 @@ var (
 	errSyntax  = errors.New("syntax error")
 )
 
+type sqlState string
+
+func (s sqlState) Error() string    { return string(s) }
+func (s sqlState) SQLState() string { return string(s) }
+
 // linger is how long a session outlives its socket, as a PostgreSQL backend does.
 const linger = 20 * time.Millisecond
 
@@ -201,6 +206,8 @@ func (c *fakeConn) roundTrip(call string) error {
 		return driver.ErrBadConn
 	case call == "nonsense":
 		return errSyntax
+	case call == "duplicate":
+		return sqlState("23505")
 	}
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // maxStatements keeps 250 connections within MySQL's default limit on prepared statements, which is for the whole server.
@@ -64,7 +65,7 @@ func (l *link) exec(ctx context.Context, query string, args []driver.NamedValue,
 		return nil, err
 	}
 	result, err := s.ExecContext(ctx, args)
-	l.putAway(s, cached && err == nil)
+	l.putAway(s, cached && (err == nil || brokeConstraint(err)))
 	return result, err
 }
 
@@ -113,6 +114,12 @@ func (l *link) prepare(ctx context.Context, query string, args int, cached bool)
 		return nil, fmt.Errorf("the statement takes %d arguments, but got %d", want, args)
 	}
 	return s, nil
+}
+
+// brokeConstraint reports an error that says nothing against the statement itself.
+func brokeConstraint(err error) bool {
+	var coded interface{ SQLState() string }
+	return errors.As(err, &coded) && strings.HasPrefix(coded.SQLState(), "23")
 }
 
 // putAway caches or closes a statement. One that failed is not worth keeping:
