@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"os"
 	"os/signal"
+	"runtime"
 	"slices"
 	"syscall"
 	"time"
@@ -21,6 +22,11 @@ import (
 	"github.com/integrationserver/integrationserver/internal/config"
 	"github.com/integrationserver/integrationserver/internal/server"
 )
+
+// ballast is memory that is never touched, and so never resident. The collector counts it as
+// live, and then runs a third as often on a server's small heap. Raising GOGC would do that
+// too, but would multiply a large heap as well.
+const ballast = 12 << 20
 
 func (p Program) runCommand() *cobra.Command {
 	var dir string
@@ -56,6 +62,7 @@ func (p Program) runCommand() *cobra.Command {
 func (p Program) run(cmd *cobra.Command, dir string, flags config.Log) error {
 	stopping, impatient, release := stopSignals(cmd.Context())
 	defer release()
+	defer runtime.KeepAlive(make([]byte, ballast))
 	cfg, err := config.Load(dir, os.LookupEnv)
 	if err == nil {
 		flags = config.Log{OutputFormat: cmp.Or(flags.OutputFormat, cfg.Log.OutputFormat), Level: cmp.Or(flags.Level, cfg.Log.Level)}

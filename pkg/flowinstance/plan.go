@@ -133,6 +133,14 @@ func (p *Plan) EnsureLedger(ctx context.Context) error {
 	return p.sources[i].ledger.Ensure(ctx, session)
 }
 
+// CanPruneAside reports whether pruning on a further connection would gain anything, and keep no unit from one.
+// PostgreSQL's ledger has few rows, so a slow pass there means a slow or distant database.
+func (p *Plan) CanPruneAside() bool {
+	s := p.sources[p.ledgerIndex()]
+	stats := s.Pool().Stats()
+	return s.Product() == database.MySQL && !s.PerInstance() && stats.Waiting == 0 && stats.Active+1 < stats.MaxSize
+}
+
 // ledgerIndex finds the one data source that an exactly-once flow writes.
 func (p *Plan) ledgerIndex() int {
 	return slices.IndexFunc(p.sources, func(s *source) bool { return s.writes })

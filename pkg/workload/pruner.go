@@ -5,22 +5,37 @@ import (
 	"slices"
 	"time"
 
+	"github.com/integrationserver/integrationserver/pkg/flowinstance"
 	"github.com/integrationserver/integrationserver/pkg/transport"
 )
 
-const pruneInterval = time.Second
+const (
+	pruneInterval = time.Second
+	// longPrune is a pass that an instance should not be kept from its messages for.
+	longPrune = 30 * time.Millisecond
+)
 
 // pruner keeps the ledger small: it asks the brokers what is acknowledged, and
 // has an instance drop that from the ledger. It rests while nothing is acknowledged.
 type pruner struct {
 	flow     *Flow
 	progress chan struct{}
+	// took is the time that the last pass spent on the database.
+	took time.Duration
 }
 
 // chore asks a worker to prune.
 type chore struct {
 	floors []transport.Identity
 	done   chan error
+	took   time.Duration
+}
+
+func (c *chore) run(ctx context.Context, instance *flowinstance.Instance) {
+	start := time.Now()
+	err := instance.Prune(ctx, c.floors)
+	c.took = time.Since(start)
+	c.done <- err
 }
 
 func newPruner(f *Flow) *pruner { return &pruner{flow: f, progress: make(chan struct{}, 1)} }
@@ -80,9 +95,14 @@ func (p *pruner) prune(ctx context.Context) ([]transport.Identity, error) {
 		}
 		c.floors = append(c.floors, floor)
 	}
-	p.flow.scheduler.update(func(time.Time) { p.flow.scheduler.chore = c })
+	if p.took > longPrune && p.flow.plan.CanPruneAside() {
+		c.run(ctx, flowinstance.New(p.flow.plan))
+	} else {
+		p.flow.scheduler.update(func(time.Time) { p.flow.scheduler.chore = c })
+	}
 	select {
 	case err := <-c.done:
+		p.took = c.took
 		return c.floors, err
 	case <-ctx.Done():
 		return nil, ctx.Err()

@@ -18,6 +18,10 @@ const (
 	jobWeight    = 4 << 10
 	// lineLength is how many units can stand before each stage.
 	lineLength = 128
+	// When small units end faster than the broker answers, a pause between rounds
+	// of acknowledgements saves both sides many calls. It holds up no unit.
+	ackPause = 4 * time.Millisecond
+	manyAcks = 64
 )
 
 // settler sends the outputs of committed units and then acknowledges their
@@ -37,6 +41,8 @@ type settler struct {
 type settlement struct {
 	jobs   []*flowinstance.Job
 	weight int64
+	// count is how many units it stands for.
+	count int
 }
 
 func newSettler(f *Flow) *settler {
@@ -52,7 +58,7 @@ func newSettler(f *Flow) *settler {
 
 // add takes those of a unit's jobs that are finished. It blocks while the broker is too far behind.
 func (s *settler) add(jobs []*flowinstance.Job) {
-	unit := settlement{jobs: make([]*flowinstance.Job, 0, len(jobs))}
+	unit := settlement{jobs: make([]*flowinstance.Job, 0, len(jobs)), count: 1}
 	for _, job := range jobs {
 		if job.Outcome == flowinstance.Pending {
 			continue
@@ -76,7 +82,7 @@ func gather(line <-chan settlement) (all settlement, open bool) {
 	all, open = <-line
 	for range len(line) {
 		next := <-line
-		all.jobs, all.weight = append(all.jobs, next.jobs...), all.weight+next.weight
+		all.jobs, all.weight, all.count = append(all.jobs, next.jobs...), all.weight+next.weight, all.count+next.count
 	}
 	return all, open
 }
@@ -164,6 +170,9 @@ func (s *settler) acknowledge() {
 		}
 		s.capacity.Release(units.weight)
 		s.flow.pruner.progressed()
+		if units.count > 1 && len(units.jobs) < manyAcks {
+			sleep(s.flow.intake, ackPause)
+		}
 	}
 }
 

@@ -43,7 +43,7 @@ func (w *worker) run() {
 		}
 		var result flowinstance.Result
 		if t.chore != nil {
-			t.chore.done <- w.instance.Prune(t.ctx, t.chore.floors)
+			t.chore.run(t.ctx, w.instance)
 		} else {
 			result = w.runUnit(t)
 			workedAt = time.Now()
