@@ -23,6 +23,8 @@ type Application struct {
 	Flows []*Flow
 	// Problems are those that belong to no one flow.
 	Problems document.Problems
+
+	subflows map[string]flow.Subflow
 }
 
 // Flow is one flow, with the overrides applied. It can run if it has no problems.
@@ -56,7 +58,7 @@ func (a *Application) AllProblems() document.Problems {
 
 // Compile finds every problem that it can, in one pass.
 func (c Compiler) Compile(source bar.Application) *Application {
-	app := &Application{Name: source.Name}
+	app := &Application{Name: source.Name, subflows: map[string]flow.Subflow{}}
 	app.parseFlows(source)
 	app.applyArchiveOverrides(source)
 	if c.Config != nil {
@@ -64,15 +66,17 @@ func (c Compiler) Compile(source bar.Application) *Application {
 	}
 	for _, f := range app.Flows {
 		if f.definition.Nodes != nil || len(f.Problems) == 0 {
-			c.build(f)
+			c.build(f, app.subflows)
 		}
 	}
 	return app
 }
 
 // FlowName returns the name of the flow in a file, or "" for any other file. As in ACE, folders become dotted prefixes.
-func FlowName(file string) string {
-	for _, suffix := range []string{".flow.yaml", ".flow.yml"} {
+func FlowName(file string) string { return nameIn(file, "flow") }
+
+func nameIn(file, kind string) string {
+	for _, suffix := range []string{"." + kind + ".yaml", "." + kind + ".yml"} {
 		if len(file) > len(suffix) && strings.EqualFold(file[len(file)-len(suffix):], suffix) {
 			return strings.ReplaceAll(file[:len(file)-len(suffix)], "/", ".")
 		}
@@ -87,8 +91,10 @@ func (a *Application) parseFlows(source bar.Application) {
 		switch {
 		case path.Ext(file) == ".msgflow" || path.Ext(file) == ".cmf":
 			a.Problems.Add(pos, "ACE message flows are not supported; only NAME.flow.yaml files run")
-		case name == "" && strings.Contains(strings.ToLower(file), ".flow.y") && strings.HasSuffix(file, ".txt"):
+		case name == "" && strings.Contains(strings.ToLower(file), "flow.y") && strings.HasSuffix(file, ".txt"):
 			a.Problems.Add(pos, "this would not be read as a flow: take .txt off its name")
+		case nameIn(file, "subflow") != "":
+			a.parseSubflow(nameIn(file, "subflow"), pos, source.Files[file])
 		case name == "":
 		case a.flow(name) != nil:
 			a.Problems.Add(pos, "another file, %s, is already the flow %s", a.flow(name).Pos.File, name)
@@ -115,6 +121,19 @@ func parseFlow(app, name string, pos document.Position, data []byte) *Flow {
 	return f
 }
 
+func (a *Application) parseSubflow(name string, pos document.Position, data []byte) {
+	if _, taken := a.subflows[name]; taken {
+		a.Problems.Add(pos, "another file is already the subflow %s", name)
+	}
+	var sub flow.Subflow
+	root, problems := yamlfile.Parse(pos.File, data)
+	if a.Problems = append(a.Problems, problems...); root != nil {
+		sub, problems = flow.ParseSubflow(root)
+		a.Problems = append(a.Problems, problems...)
+	}
+	a.subflows[name] = sub
+}
+
 // flow finds a flow by its name within the application.
 func (a *Application) flow(name string) *Flow {
 	for _, f := range a.Flows {
@@ -125,8 +144,10 @@ func (a *Application) flow(name string) *Flow {
 	return nil
 }
 
-func (c Compiler) build(f *Flow) {
-	graph, problems := flow.Build(f.definition, c.Types)
+func (c Compiler) build(f *Flow, subflows map[string]flow.Subflow) {
+	definition, problems := f.definition.Inline(subflows)
+	f.Problems = append(f.Problems, problems...)
+	graph, problems := flow.Build(definition, c.Types)
 	f.Graph, f.Problems = graph, append(f.Problems, problems...)
 	if c.Config != nil {
 		problems = flowinstance.CheckNames(graph, config.Names(c.Config.Brokers), config.Names(c.Config.DataSources))

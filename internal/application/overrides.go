@@ -1,12 +1,14 @@
 package application
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/integrationserver/integrationserver/internal/bar"
 	"github.com/integrationserver/integrationserver/internal/config"
 	"github.com/integrationserver/integrationserver/pkg/document"
 	"github.com/integrationserver/integrationserver/pkg/flow"
+	"github.com/integrationserver/integrationserver/pkg/workload"
 )
 
 // applyArchiveOverrides takes FLOW#node.property and FLOW#workloadSetting from META-INF/broker.xml.
@@ -27,7 +29,7 @@ func (a *Application) applyArchiveOverrides(source bar.Application) {
 		f := a.find(name, o.Pos)
 		switch {
 		case f == nil:
-		case strings.Contains(target, "."):
+		case strings.Contains(target, ".") && (!workload.IsSetting(target) || f.hasNode("gate")):
 			f.override(target, o.Pos, value)
 		default:
 			f.archiveOverrides = f.archiveOverrides.With(document.Field{Key: target, Pos: o.Pos, Value: value})
@@ -65,34 +67,15 @@ func (a *Application) find(name string, pos document.Position) *Flow {
 	return f
 }
 
-// override sets node.property, or one entry of a map as node.property.key. Building
-// the flow then checks the value like any other, and reports it at pos.
+func (f *Flow) hasNode(name string) bool {
+	return slices.ContainsFunc(f.definition.Nodes, func(node flow.NodeDefinition) bool { return node.Name == name })
+}
+
 func (f *Flow) override(target string, pos document.Position, value *document.Node) {
-	// Node names can hold dots, so the longest that fits wins.
-	var node *flow.NodeDefinition
-	var names []string
-	for i := range f.definition.Nodes {
-		candidate := &f.definition.Nodes[i]
-		names = append(names, candidate.Name)
-		if strings.HasPrefix(target, candidate.Name+".") && (node == nil || len(candidate.Name) > len(node.Name)) {
-			node = candidate
-		}
+	if len(f.definition.Nodes) == 0 {
+		return // the file could not be read, which is reported
 	}
-	if node == nil {
-		if len(names) > 0 { // otherwise the file could not be read, which is reported
-			name, _, _ := strings.Cut(target, ".")
-			f.Problems.Add(pos, "flow %s has no node %q%s", f.Name, name, document.Suggest(name, names))
-		}
-		return
+	for _, p := range flow.Override(f.definition.Nodes, target, pos, value) {
+		f.Problems.Add(p.Position, "flow %s: %s", f.Name, p.Message)
 	}
-	property, key, nested := strings.Cut(target[len(node.Name)+1:], ".")
-	if nested {
-		entries := node.Properties.Get(property)
-		if entries.Get(key) == nil {
-			f.Problems.Add(pos, "node %s of flow %s has no %q under %s", node.Name, f.Name, key, property)
-			return
-		}
-		value = entries.With(document.Field{Key: key, Pos: pos, Value: value})
-	}
-	node.Properties = node.Properties.With(document.Field{Key: property, Pos: pos, Value: value})
 }

@@ -32,7 +32,7 @@ func (c Compiler) WithLive(f *Flow, live map[string]string) (*Flow, document.Pro
 
 // layers lists the sources of a flow's workload settings below live changes, the weakest first.
 func (c Compiler) layers(f *Flow) []workload.Layer {
-	file := workload.Layer{Origin: "flow file", Values: f.definition.Workload}
+	file := workload.Layer{Origin: "flow file", Values: f.definition.Workload, InFlowFile: true}
 	archive := workload.Layer{Origin: "archive override", Values: f.archiveOverrides}
 	if c.Config == nil {
 		return []workload.Layer{file, archive}

@@ -59,6 +59,7 @@ func printStatus(out io.Writer, status server.Status) {
 	for _, f := range status.Flows {
 		flows = append(flows, []any{
 			f.Name, f.State, f.Delivery, fmt.Sprintf("%d/%d", f.Instances, f.MaxInstances), f.Busy, f.Processed, f.BackedOut, f.Retries,
+			f.Records, unitOf(f),
 		})
 	}
 	for _, q := range status.Queues {
@@ -73,7 +74,8 @@ func printStatus(out io.Writer, status server.Status) {
 	if len(status.Applications) == 0 {
 		fmt.Fprint(out, "Nothing is deployed.\n\n")
 	}
-	table(out, "FLOW\tSTATE\tDELIVERY\tINSTANCES\tBUSY\tPROCESSED\tBACKED OUT\tRETRIES", flows)
+	table(out, "FLOW\tSTATE\tDELIVERY\tINSTANCES\tBUSY\tPROCESSED\tBACKED OUT\tRETRIES\tRECORDS OUT\tUNIT", flows)
+	printConcurrency(out, status.Flows)
 	table(out, "QUEUE\tBROKER\tDEPTH\tHELD\tOLDEST", queues)
 	table(out, "POOL\tOPEN\tACTIVE\tIDLE\tWAITING\tPEAK\tURL", pools)
 	table(out, "BROKER\tURL", brokers)
@@ -97,6 +99,9 @@ func troubles(status server.Status) (lines []string) {
 			lines = append(lines, fmt.Sprintf("%s is held up: %s", f.Name, f.Cause))
 		case f.LastError != "":
 			lines = append(lines, fmt.Sprintf("%s last retried after: %s", f.Name, f.LastError))
+		}
+		if f.Available != nil && f.Available.Advice != "" && f.Cause == "" {
+			lines = append(lines, f.Name+": "+f.Available.Advice)
 		}
 	}
 	for _, p := range status.Pools {

@@ -202,10 +202,10 @@ func (c *Config) checkFlowEntries(problems *document.Problems) {
 		if app, flow, _ := strings.Cut(entry.Key, "/"); entry.Key != "*" && (app == "" || flow == "") {
 			problems.Add(entry.Pos, "an entry under Workload is named APP/FLOW or \"*\", not %q", entry.Key)
 		}
-		*problems = append(*problems, document.Decode(entry.Value, &workload.Settings{})...)
+		*problems = append(*problems, new(workload.Settings).Decode(entry.Value)...)
 	}
 	for _, entry := range c.WorkloadPolicies {
-		*problems = append(*problems, document.Decode(entry.Value, &workload.Settings{})...)
+		*problems = append(*problems, new(workload.Settings).Decode(entry.Value)...)
 		if inner := entry.Value.Get("wlmPolicy"); inner != nil {
 			problems.Add(inner.Pos, "a policy cannot name another policy")
 		}

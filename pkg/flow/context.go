@@ -23,8 +23,22 @@ type Context struct {
 	passed         bool
 }
 
-// Context ends when the work is cut short.
-func (c *Context) Context() context.Context { return c.walker.ctx }
+// Context ends when the work is cut short. A node with concurrentTasks is left
+// when it sends a message on, and is entered again here.
+func (c *Context) Context() context.Context {
+	w := c.walker
+	if w.capped {
+		if err := w.unit.Enter(w.ctx, c.step.caps); err != nil {
+			ended, end := context.WithCancelCause(w.ctx)
+			end(err)
+			return ended
+		}
+	}
+	return w.ctx
+}
+
+// Identity is that of the input message. It is the same when that is delivered again.
+func (c *Context) Identity() transport.Identity { return c.walker.unit.Identity() }
 
 // Log returns a logger that names the flow and the node.
 func (c *Context) Log() *zerolog.Logger {
@@ -33,10 +47,7 @@ func (c *Context) Log() *zerolog.Logger {
 }
 
 // Wired reports whether a terminal leads anywhere.
-func (c *Context) Wired(terminal string) bool {
-	t := c.step.terminal(terminal)
-	return t != nil && len(t.targets) > 0
-}
+func (c *Context) Wired(terminal string) bool { return c.step.Wired(terminal) }
 
 // Send returns when everything downstream of the terminal has run. A terminal
 // that leads nowhere ends the path.
@@ -45,8 +56,11 @@ func (c *Context) Send(terminal string, m *message.Message) error {
 	if t == nil {
 		return failure.Errorf(failure.Environment, "type %s sends to %q, a terminal that it never declared", c.step.Type, terminal)
 	}
-	if err := c.Context().Err(); err != nil {
+	if err := c.walker.ctx.Err(); err != nil {
 		return err
+	}
+	if c.walker.capped {
+		defer c.walker.unit.Leave(c.step.caps)
 	}
 	for _, next := range t.targets {
 		if err := c.walker.visit(next, m); err != nil {
@@ -64,7 +78,7 @@ func (c *Context) Try(terminal string, m *message.Message) error {
 		return c.Send(terminal, m)
 	}
 	vars := c.walker.scope.Vars
-	err := c.walker.unit.Attempt(c.Context(), func() error { return c.Send(terminal, m) })
+	err := c.walker.unit.Attempt(c.walker.ctx, func() error { return c.Send(terminal, m) })
 	if cause, ok := errors.AsType[*Error](err); ok && failure.KindOf(err) == failure.Own {
 		c.walker.scope.Vars = vars
 		return c.divert(Catch, m, cause)
@@ -100,6 +114,9 @@ func (c *Context) Insert(dataSource string, insert *database.Insert, values []an
 func (c *Context) Database(dataSource string, work func(*database.Session) error) error {
 	return c.recoverably(func() error { return c.walker.unit.Use(c.Context(), c.step, dataSource, work) })
 }
+
+// CountRecords adds rows that the node has written with Database to the flow's records out.
+func (c *Context) CountRecords(n int64) { c.walker.unit.CountRecords(n) }
 
 // recoverably keeps the transaction usable after an error that the node's
 // Failure terminal will handle.

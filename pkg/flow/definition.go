@@ -24,6 +24,10 @@ type NodeDefinition struct {
 	Wires      []Wire
 	// LeadsOn wires the main terminal to the next node in the list, unless that is an input.
 	LeadsOn bool
+
+	// within names the use of a subflow that the node came from; inlined marks its ways in and out.
+	within  string
+	inlined bool
 }
 
 // Wire connects a terminal of one node to another node.
@@ -49,10 +53,14 @@ type nodeHeading struct {
 func Parse(name string, root *document.Node) (Definition, document.Problems) {
 	var file flowFile
 	problems := document.Decode(root, &file)
-	def := Definition{Name: name, Pos: root.Pos, Workload: file.Workload}
-	for _, item := range file.Nodes {
+	nodes := parseNodes(file.Nodes, root.Pos, &problems)
+	return Definition{Name: name, Pos: root.Pos, Nodes: nodes, Workload: file.Workload}, problems
+}
+
+func parseNodes(items []*document.Node, listPos document.Position, problems *document.Problems) (nodes []NodeDefinition) {
+	for _, item := range items {
 		if item == nil || item.Kind != document.Map {
-			pos := root.Pos
+			pos := listPos
 			if item != nil {
 				pos = item.Pos
 			}
@@ -60,10 +68,9 @@ func Parse(name string, root *document.Node) (Definition, document.Problems) {
 			continue
 		}
 		node, found := parseNode(item)
-		problems = append(problems, found...)
-		def.Nodes = append(def.Nodes, node)
+		nodes, *problems = append(nodes, node), append(*problems, found...)
 	}
-	return def, problems
+	return nodes
 }
 
 func parseNode(item *document.Node) (NodeDefinition, document.Problems) {

@@ -20,20 +20,35 @@ type Graph struct {
 	Queues      []QueueUse
 	// Irreversible names the nodes whose effects no rollback undoes.
 	Irreversible []string
+	Caps         []*Cap
+	// Ticks is set if any node is a Ticker.
+	Ticks bool
 
-	steps []*Step
+	// steps is in written order, and sorted has each before all that it leads to.
+	steps, sorted []*Step
 }
 
 // Step is a node's place in a Graph.
 type Step struct {
 	Name, Type string
 
-	index        int
-	properties   Properties // nil when the definition is faulty
-	terminals    []terminal
-	input        bool
-	irreversible bool
-	downstream   big.Int // bit i: a path leads from here to steps[i]
+	index      int
+	properties Properties // nil when the definition is faulty
+	terminals  []terminal
+	upstream   []*Step // those wired to it
+	downstream big.Int // bit i: a path leads from here to steps[i]
+
+	input, database, irreversible, previews bool
+	traits                                  *Traits // nil if the node declared none
+	controls                                Controls
+	// pinned says why the step is in the last stage of any Layout; "" if it need not be.
+	pinned string
+
+	// within is the way into the subflow that the step belongs to; junction marks such a way in or out.
+	within   *Step
+	junction bool
+	caps     []*Cap
+	model    Model // "" for that of the flow
 }
 
 type terminal struct {
@@ -43,6 +58,12 @@ type terminal struct {
 
 // LeadsTo reports whether a message can travel from s to other.
 func (s *Step) LeadsTo(other *Step) bool { return s.downstream.Bit(other.index) == 1 }
+
+// Wired reports whether a terminal leads anywhere.
+func (s *Step) Wired(terminal string) bool {
+	t := s.terminal(terminal)
+	return t != nil && len(t.targets) > 0
+}
 
 func (s *Step) terminal(name string) *terminal {
 	for i := range s.terminals {
@@ -58,7 +79,7 @@ func (s *Step) terminal(name string) *terminal {
 func Build(def Definition, types []Type) (*Graph, document.Problems) {
 	b := builder{def: def, types: types, graph: &Graph{Name: def.Name}, byName: map[string]*Step{}}
 	if len(def.Nodes) > maxNodes {
-		b.problems.Add(def.Pos, "the flow has %d nodes; the limit is %d", len(def.Nodes), maxNodes)
+		b.problems.Add(def.Pos, "the flow has too many nodes, counting those of its subflows; the limit is %d", maxNodes)
 		return b.graph, b.problems
 	}
 	for i := range def.Nodes {
@@ -70,6 +91,9 @@ func Build(def Definition, types []Type) (*Graph, document.Problems) {
 	// A faulty node or wire makes others look unreachable, which would only be noise.
 	if len(b.problems) == 0 && !b.incomplete {
 		b.checkPaths()
+	}
+	if len(b.problems) == 0 && !b.incomplete {
+		b.pinSteps()
 	}
 	return b.graph, b.problems
 }
@@ -101,10 +125,8 @@ func (b *builder) addStep(def *NodeDefinition) {
 		return
 	}
 	properties := nodeType.Properties()
-	if problems := document.Decode(def.Properties, properties); len(problems) > 0 {
-		for _, p := range problems {
-			b.problems.Add(p.Position, "node %s: %s", def.Name, p.Message)
-		}
+	if problems := document.Decode(b.readControls(def, step, properties), properties); len(problems) > 0 {
+		b.report(def, problems)
 		return
 	}
 	for _, name := range append(slices.Clip(nodeType.Terminals), Failure) {
@@ -114,7 +136,22 @@ func (b *builder) addStep(def *NodeDefinition) {
 	properties.Prepare(&Setup{def: def, step: step, graph: b.graph, problems: &b.problems})
 }
 
+func (b *builder) report(def *NodeDefinition, problems document.Problems) {
+	b.problems = append(b.problems, about(def, problems)...)
+}
+
+// about names a node in its problems.
+func about(def *NodeDefinition, problems document.Problems) (named document.Problems) {
+	for _, p := range problems {
+		named.Add(p.Position, "node %s: %s", def.Name, p.Message)
+	}
+	return named
+}
+
 func (b *builder) findType(def *NodeDefinition) (Type, bool) {
+	if def.inlined {
+		return junctionType(), true
+	}
 	names := make([]string, len(b.types))
 	for i, t := range b.types {
 		if t.Name == def.Type {
@@ -122,7 +159,7 @@ func (b *builder) findType(def *NodeDefinition) (Type, bool) {
 		}
 		names[i] = t.Name
 	}
-	if def.Type != "" { // Parse has reported a missing type
+	if names = append(names, SubflowType); def.Type != "" { // Parse or Inline has reported a missing type
 		hint := document.Suggest(def.Type, names)
 		if hint == "" {
 			hint = " (the types are " + strings.Join(names, ", ") + ")"

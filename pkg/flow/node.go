@@ -16,6 +16,8 @@ const (
 	Failure = "failure"
 	// Catch gets the message when something downstream fails on it. See Context.Try.
 	Catch = "catch"
+	// Expired, on an input, gets a message that has waited too long at the flow's gate.
+	Expired = "expired"
 )
 
 // Type is a kind of node.
@@ -50,6 +52,8 @@ type Input struct {
 	Source       transport.Input
 	Format       message.Format
 	BackoutQueue string
+	// Readers is how many read the source side by side; zero means one.
+	Readers int
 	// Step is the input node, and Pos its place. Setup fills them in.
 	Step *Step
 	Pos  document.Position
@@ -105,6 +109,7 @@ func (s *Setup) AddTerminal(name string) {
 
 // UseDataSource declares the data source that the dataSource property names.
 func (s *Setup) UseDataSource(name string, writes bool) {
+	s.step.database = true
 	s.graph.DataSources = append(s.graph.DataSources, DataSourceUse{name, writes, s.position("dataSource")})
 }
 
@@ -122,6 +127,9 @@ func (s *Setup) Irreversible() {
 
 // Input declares that messages enter the flow at this node.
 func (s *Setup) Input(input Input) {
+	if s.step.within != nil {
+		s.Problem("", "a subflow cannot have an input: messages enter it at its first node")
+	}
 	input.Step, input.Pos = s.step, s.position("broker")
 	input.Source.Reader = s.graph.Name + "#" + s.def.Name
 	s.step.input = true

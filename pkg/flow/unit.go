@@ -2,8 +2,10 @@ package flow
 
 import (
 	"context"
+	"errors"
 
 	"github.com/integrationserver/integrationserver/pkg/database"
+	"github.com/integrationserver/integrationserver/pkg/failure"
 	"github.com/integrationserver/integrationserver/pkg/transport"
 )
 
@@ -22,7 +24,19 @@ type Unit interface {
 	Attempt(ctx context.Context, work func() error) error
 	// OnEnd calls hook once the work done so far is committed or undone.
 	OnEnd(hook func(committed bool))
+	// Enter waits until the unit is inside these caps, and leaves all others.
+	Enter(ctx context.Context, caps []*Cap) error
+	// Leave leaves all caps but these.
+	Leave(kept []*Cap)
+	// Identity is that of the input message in progress.
+	Identity() transport.Identity
+	// CountRecords counts rows that were written by Use.
+	CountRecords(n int64)
 }
+
+// ErrLater is for a node to return when it cannot decide on a message until
+// another unit has ended. The message is tried again soon, and no attempt is counted.
+var ErrLater = failure.Mark(failure.Transient, errors.New("the message must wait for another unit"))
 
 // Row is a row to insert.
 type Row struct {

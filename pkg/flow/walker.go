@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"runtime/debug"
+	"slices"
 
 	"github.com/rs/zerolog"
 
@@ -13,9 +15,16 @@ import (
 	"github.com/integrationserver/integrationserver/pkg/message"
 )
 
-// Walker carries one message at a time through a graph, on node objects of its own.
+// Walker carries one message at a time through a graph, or through one stage of it.
 type Walker struct {
-	nodes []Context
+	graph  *Graph
+	nodes  []Context
+	capped bool
+
+	// A walker of one stage hands off the messages for all others. layout is nil on any other walker.
+	layout  *Layout
+	stage   int
+	handOff func(Visit)
 
 	// These belong to the message in progress.
 	ctx   context.Context
@@ -23,9 +32,18 @@ type Walker struct {
 	scope expression.Scope
 }
 
+// Visit is a message on its way to a node.
+type Visit struct {
+	Step *Step
+	// Terminal, if set, is where the message leaves the node, which then does not process it.
+	Terminal string
+	Message  *message.Message
+	Vars     *message.Object
+}
+
 // NewWalker makes the nodes for one flow instance.
 func (g *Graph) NewWalker(log zerolog.Logger) *Walker {
-	w := &Walker{nodes: make([]Context, len(g.steps))}
+	w := &Walker{graph: g, nodes: make([]Context, len(g.steps)), capped: len(g.Caps) > 0}
 	for i, step := range g.steps {
 		w.nodes[i] = Context{walker: w, step: step, node: step.properties.NewNode(), log: log}
 		w.nodes[i].handlesFailure = w.nodes[i].Wired(Failure)
@@ -33,13 +51,69 @@ func (g *Graph) NewWalker(log zerolog.Logger) *Walker {
 	return w
 }
 
-// Walk runs a message from an input to the end of every path. An error that the
-// flow did not handle comes back as an *Error.
-func (w *Walker) Walk(ctx context.Context, unit Unit, from *Input, m *message.Message) error {
-	w.ctx, w.unit = ctx, unit
-	err := w.visit(from.Step, m)
+// Stage returns a walker of one stage, which can work beside those of other stages.
+// It has the node objects of w or, as a further copy of a Spread stage, its own.
+func (w *Walker) Stage(layout *Layout, stage int, further bool, handOff func(Visit)) *Walker {
+	s := &Walker{graph: w.graph, nodes: slices.Clone(w.nodes), capped: w.capped, layout: layout, stage: stage, handOff: handOff}
+	for i := range s.nodes {
+		c := &s.nodes[i]
+		if c.walker = s; further && layout.StageOf(c.step) == stage {
+			c.node = c.step.properties.NewNode()
+		}
+	}
+	return s
+}
+
+// Walk runs a message to the end of every path. An error that the flow did not
+// handle comes back as an *Error.
+func (w *Walker) Walk(ctx context.Context, unit Unit, v Visit) error {
+	w.ctx, w.unit, w.scope.Vars = ctx, unit, v.Vars
+	defer w.rest()
+	if v.Terminal != "" {
+		return w.nodes[v.Step.index].Send(v.Terminal, v.Message)
+	}
+	return w.visit(v.Step, v.Message)
+}
+
+func (w *Walker) rest() {
+	if w.capped {
+		w.unit.Leave(nil)
+	}
 	w.ctx, w.unit, w.scope.Message, w.scope.Vars = nil, nil, nil, nil
-	return err
+}
+
+// Tick ticks every node that is a Ticker, upstream ones first.
+func (w *Walker) Tick(ctx context.Context, unit Unit) error {
+	w.ctx, w.unit = ctx, unit
+	defer w.rest()
+	for _, step := range w.graph.sorted {
+		c := &w.nodes[step.index]
+		if ticker, ticks := c.node.(Ticker); ticks {
+			if err := c.run(func() error { return ticker.Tick(c) }); err != nil {
+				return fmt.Errorf("the tick of node %s: %w", step.Name, err)
+			}
+		}
+	}
+	return nil
+}
+
+// Preview shows a unit to the Previewer of the walker's stage, and reports whether there is one.
+func (w *Walker) Preview(visits iter.Seq[Visit]) (shown bool, err error) {
+	step := w.layout.Stages[w.stage].previewer
+	if step == nil {
+		return false, nil
+	}
+	c := &w.nodes[step.index]
+	defer c.survivePanic(&err)
+	shown = true
+	c.node.(Previewer).Preview(func(yield func(*expression.Scope) bool) {
+		for v := range visits {
+			if w.scope.Vars = v.Vars; v.Step == step && !yield(c.Scope(v.Message)) {
+				return
+			}
+		}
+	})
+	return shown, nil
 }
 
 // Passed reports whether a node has processed a message without error since the last ForgetPassed.
@@ -52,16 +126,25 @@ func (w *Walker) Passed(node string) bool {
 	return false
 }
 
-// ForgetPassed starts afresh what Passed reports on.
-func (w *Walker) ForgetPassed() {
+// ForgetPassed starts afresh what Passed reports on, and adds the nodes that it did report to names.
+func (w *Walker) ForgetPassed(names *[]string) {
 	for i := range w.nodes {
-		w.nodes[i].passed = false
+		if c := &w.nodes[i]; c.passed {
+			if c.passed = false; names != nil {
+				*names = append(*names, c.step.Name)
+			}
+		}
 	}
 }
 
 func (w *Walker) visit(step *Step, m *message.Message) error {
+	if w.layout != nil && w.layout.StageOf(step) != w.stage {
+		// A copy, since a message's caches are for one thread at a time.
+		w.handOff(Visit{Step: step, Message: m.WithHeaders(m.Headers()), Vars: w.scope.Vars})
+		return nil
+	}
 	c := &w.nodes[step.index]
-	err := c.process(m)
+	err := c.run(func() error { return c.node.Process(c, m) })
 	if err == nil {
 		c.passed = true
 		return nil
@@ -76,19 +159,27 @@ func (w *Walker) visit(step *Step, m *message.Message) error {
 	return failed
 }
 
-func (c *Context) process(m *message.Message) (err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			c.Log().Error().Bytes("stack", debug.Stack()).Msgf("panic: %v", cause)
-			err = fmt.Errorf("panic: %v", cause)
-		}
-	}()
-	if c.step.irreversible {
-		if err := c.walker.unit.Flush(c.Context()); err != nil {
+// run does a node's work inside its caps, and after whatever must come first.
+func (c *Context) run(work func() error) (err error) {
+	defer c.survivePanic(&err)
+	if c.walker.capped {
+		if err := c.walker.unit.Enter(c.walker.ctx, c.step.caps); err != nil {
 			return err
 		}
 	}
-	return c.node.Process(c, m)
+	if c.step.irreversible {
+		if err := c.walker.unit.Flush(c.walker.ctx); err != nil {
+			return err
+		}
+	}
+	return work()
+}
+
+func (c *Context) survivePanic(err *error) {
+	if cause := recover(); cause != nil {
+		c.Log().Error().Bytes("stack", debug.Stack()).Msgf("panic: %v", cause)
+		*err = fmt.Errorf("panic: %v", cause)
+	}
 }
 
 // divert sends m down an error path, with the cause in vars.error.

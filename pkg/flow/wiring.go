@@ -59,19 +59,22 @@ func (b *builder) checkPaths() {
 				case unseen:
 					visit(next)
 				}
+				next.upstream = append(next.upstream, step)
 				step.downstream.Or(&step.downstream, &next.downstream).SetBit(&step.downstream, next.index, 1)
 			}
 		}
 		state[step.index] = finished
+		b.graph.sorted = append(b.graph.sorted, step)
 	}
 	for _, input := range b.graph.Inputs {
 		visit(input.Step)
 	}
 	for _, step := range b.graph.steps {
-		if state[step.index] == unseen {
+		if state[step.index] == unseen && (!step.junction || step.within == nil) { // a subflow need not use every way out
 			b.problems.Add(b.def.Nodes[step.index].Pos,
 				"node %s: no message can reach it (a node that has wires leads only where they say)", step.Name)
 			visit(step) // what hangs from it is the same mistake
 		}
 	}
+	slices.Reverse(b.graph.sorted)
 }

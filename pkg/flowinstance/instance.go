@@ -9,22 +9,26 @@ import (
 	"github.com/integrationserver/integrationserver/pkg/transport"
 )
 
-// Instance is one thread of a flow, with its own nodes. It is not safe for concurrent use.
+// Instance is one copy of a flow's nodes. It has one thread, unless the flow has stages, and is not safe for concurrent use.
 type Instance struct {
-	plan   *Plan
-	walker *flow.Walker
-	unit   unit
+	plan *Plan
+	unit unit
+	// walker has all the nodes, and last those of the last stage. With no layout they are one.
+	walker, last *flow.Walker
+	layout       *flow.Layout
+	stages       []*stage
 	// sifting is for how many more units it expects the database to refuse rows.
 	sifting int
 }
 
 // New makes an instance. It opens no connection.
 func New(plan *Plan) *Instance {
+	walker := plan.Graph.NewWalker(plan.Log)
 	return &Instance{
-		plan:   plan,
-		walker: plan.Graph.NewWalker(plan.Log),
+		plan: plan, walker: walker, last: walker,
 		unit: unit{
 			plan:        plan,
+			places:      places{plan: plan},
 			connections: connections{plan: plan, sessions: make([]*database.Session, len(plan.sources))},
 		},
 	}
@@ -44,6 +48,7 @@ type Policy struct {
 	// tried and rolled back, to tell a slow message from a slow database.
 	Waiting  func() []*Job
 	Watchdog Watchdog
+	Staging  Staging
 }
 
 // Timing is where the time of a Run went.
@@ -70,17 +75,27 @@ type Result struct {
 // sets the Outcome of every job that it commits. The others stay Pending, with
 // nothing of them written, unless the outcome of a commit was lost.
 func (in *Instance) Run(ctx context.Context, jobs []*Job, policy Policy) Result {
-	start := time.Now()
+	return in.run(ctx, jobs, policy, nil)
+}
+
+// run takes the jobs from a pipeline, if they are in one.
+func (in *Instance) run(ctx context.Context, jobs []*Job, policy Policy, line *pipeline) Result {
+	r := run{Instance: in, policy: policy, jobs: jobs, line: line}
+	var earlier time.Duration
+	if in.arrange(policy.Staging.Layout); line != nil {
+		r.arrived = <-line.done
+		earlier = r.arrived.elapsed
+	}
+	r.start = time.Now()
 	in.unit.exactlyOnce, in.unit.timing, in.unit.connections.waited = policy.ExactlyOnce, Timing{}, 0
 	for _, job := range jobs {
 		job.setAside, job.RetryAt = false, time.Time{}
 	}
-	r := run{Instance: in, policy: policy, jobs: jobs, start: start}
 	err := r.finish(ctx, jobs)
 
 	timing := in.unit.timing
 	timing.Waited = in.unit.connections.waited
-	timing.Elapsed = time.Since(start) - timing.Waited
+	timing.Elapsed = earlier + time.Since(r.start) - timing.Waited
 	return Result{Timing: timing, Transactions: r.transactions, Cut: r.cut, Cancelled: r.cancelled, Err: err}
 }
 

@@ -53,8 +53,14 @@ type Job struct {
 	Message *message.Message
 	// Key, in an ordered flow, names the sequence that the job must keep its place in.
 	Key string
+	// Receiver, GateKey and Permit are the caller's: where the message is settled, and its place at a gate.
+	Receiver transport.Receiver
+	GateKey  string
+	Permit   bool
 
 	Outcome Outcome
+	// Records counts the rows and outputs that it has made.
+	Records int64
 	// Outputs must be sent before the message is acknowledged.
 	Outputs []flow.Output
 	// RetryAt is set on a pending job whose next attempt must wait.
@@ -63,6 +69,8 @@ type Job struct {
 	attempts int
 	// verdict is why the job is to be backed out. From then on it is not run again.
 	verdict  error
+	expired  bool
+	waits    int // for other units
 	timeouts timeoutRecord
 	// setAside keeps the job out of the rest of the current Run.
 	setAside bool
@@ -76,6 +84,24 @@ func NewJob(input *flow.Input, d transport.Delivery) *Job {
 // Condemn sends the job to its backout queue without running it.
 func (j *Job) Condemn(reason error) {
 	j.attempts, j.verdict = max(j.attempts, 1), reason
+}
+
+// Expire sends the job to its input's expired terminal, or else to its backout queue.
+func (j *Job) Expire(reason error) {
+	if j.expired = j.Input.Step.Wired(flow.Expired); !j.expired {
+		j.Condemn(reason)
+	}
+}
+
+// Diverted reports whether the job has expired or is to be backed out, and so will not take the flow's usual way.
+func (j *Job) Diverted() bool { return j.expired || j.verdict != nil }
+
+func (j *Job) arrival() flow.Visit {
+	v := flow.Visit{Step: j.Input.Step, Message: j.Message}
+	if j.expired {
+		v.Terminal = flow.Expired
+	}
+	return v
 }
 
 // backoutCopy is the original message, untouched, with the reason beside it.

@@ -35,6 +35,9 @@ type Plan struct {
 
 	sources  []*source // in name order, the order in which units borrow
 	timeouts timeoutHistory
+	// caps has a token for each place that is taken.
+	caps        map[*flow.Cap]chan struct{}
+	awaitingCap atomic.Int32
 }
 
 type source struct {
@@ -52,7 +55,10 @@ type source struct {
 
 // NewPlan finds the brokers and data sources that a graph names.
 func NewPlan(graph *flow.Graph, resources Resources, log zerolog.Logger) (*Plan, document.Problems) {
-	p := &Plan{Graph: graph, Brokers: resources.Brokers, Log: log}
+	p := &Plan{Graph: graph, Brokers: resources.Brokers, Log: log, caps: map[*flow.Cap]chan struct{}{}}
+	for _, c := range graph.Caps {
+		p.caps[c] = make(chan struct{}, c.Limit)
+	}
 	problems := CheckNames(graph, slices.Sorted(maps.Keys(resources.Brokers)), slices.Sorted(maps.Keys(resources.DataSources)))
 	if len(problems) > 0 {
 		return nil, problems
@@ -105,6 +111,18 @@ func (p *Plan) WaitingForConnection() int {
 		waiting += int(s.waiting.Load() + s.awaitingWriter.Load())
 	}
 	return waiting
+}
+
+// WaitingAtCap counts the instances that are waiting to enter a node or a subflow with concurrentTasks.
+func (p *Plan) WaitingAtCap() int { return int(p.awaitingCap.Load()) }
+
+// brokerFor returns the broker of an output, if that would accept it.
+func (p *Plan) brokerFor(output flow.Output) (transport.Broker, error) {
+	broker, known := p.Brokers[output.Broker]
+	if !known {
+		return nil, failure.Errorf(failure.Environment, "the node uses broker %q without declaring it", output.Broker)
+	}
+	return broker, broker.Check(output.Outgoing)
 }
 
 // WaitingTheirTurn counts the instances that wait for a data source and that its pool does not know of yet.

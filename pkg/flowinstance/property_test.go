@@ -29,13 +29,22 @@ var shapes = []string{
 - {name: second, type: insert, dataSource: DB, table: copy, columns: {id: body.id, ok: body.ok}}`,
 }
 
+// beginning can have stages of its own, and fails some messages there.
+const beginning = `- {name: note, type: transform, vars: {early: body.early}}
+- {name: which, type: filter, when: vars.early, wires: {out: reject, else: once}}
+- {name: reject, type: throw}
+- {name: once, type: deduplicate, key: body.id}
+`
+
+var threadings = []flow.Threading{{Model: flow.Manual}, {Model: flow.Manual, Spread: true}, {Model: flow.Dedicated}, {Model: flow.Dedicated, Spread: true}}
+
 const ending = `
 - {name: confirm, type: queueOutput, queue: OUT}
 - {name: trouble, type: trouble}
 - {name: late, type: filter, when: body.throw}
 - {name: stop, type: throw}`
 
-// However messages fail, are grouped, are interrupted and are redelivered, each
+// However messages fail, are grouped, staged, interrupted and redelivered, each
 // is written once and in order, or backed out once, and always gives the same outputs.
 func TestUnitOfWorkProperties(t *testing.T) {
 	testserver.EachDatabase(t, func(t *testing.T, db *testserver.Database) {
@@ -51,18 +60,15 @@ func TestUnitOfWorkProperties(t *testing.T) {
 			}
 			return nil
 		})
-		var plans []*flowinstance.Plan
-		for _, shape := range shapes {
-			plans = append(plans, rig.Plan(input+shape+ending, trouble))
-		}
 
 		trial := 0
 		rapid.Check(t, func(r *rapid.T) {
 			trial++
 			db.Exec(t, "DELETE FROM log; DELETE FROM copy")
-			plan := plans[rapid.IntRange(0, len(plans)-1).Draw(r, "shape")]
+			plan := rig.Plan(input+rapid.SampledFrom([]string{"", beginning}).Draw(r, "beginning")+rapid.SampledFrom(shapes).Draw(r, "shape")+ending, trouble)
 			policy := flowinstance.Policy{ExactlyOnce: true, Ordered: rapid.Bool().Draw(r, "ordered"), BackoutThreshold: rapid.IntRange(1, 3).Draw(r, "threshold")}
-			kinds := rapid.SliceOfN(rapid.SampledFrom([]string{"good", "good", "good", "malformed", "refused", "thrown"}), 1, 12).Draw(r, "kinds")
+			policy.Staging = flowinstance.Staging{Layout: plan.Graph.Layout(rapid.SampledFrom(threadings).Draw(r, "threading")), Width: 3, Threshold: 2}
+			kinds := rapid.SliceOfN(rapid.SampledFrom([]string{"good", "good", "good", "malformed", "refused", "thrown", "early"}), 1, 12).Draw(r, "kinds")
 			bodies, good := bodiesOf(kinds)
 			deliver := func(index int) *flowinstance.Job {
 				job := flowtest.Jobs(plan, strconv.Itoa(trial), bodies...)[index]
@@ -86,8 +92,11 @@ func TestUnitOfWorkProperties(t *testing.T) {
 						unit = slices.Insert(unit, 0, deliver(int(again.ID.Position)-1))
 					}
 				}
-				if err := instance.Run(t.Context(), unit, policy).Err; err != nil && failure.KindOf(err) != failure.Transient {
-					r.Fatal(err)
+				units := slices.Collect(slices.Chunk(unit, rapid.IntRange(1, len(unit)).Draw(r, "unit size")))
+				for _, result := range instance.RunAll(t.Context(), units, policy) {
+					if result.Err != nil && failure.KindOf(result.Err) != failure.Transient {
+						r.Fatal(result.Err)
+					}
 				}
 				for _, job := range unit {
 					if job.Outcome != flowinstance.Pending {
@@ -106,6 +115,7 @@ func bodiesOf(kinds []string) (bodies []string, good []int) {
 	for id, kind := range kinds {
 		bodies = append(bodies, fmt.Sprintf(map[string]string{
 			"good": `{"id":%d,"ok":1}`, "malformed": `{"id":%d`, "refused": `{"id":%d,"ok":0}`, "thrown": `{"id":%d,"ok":1,"throw":true}`,
+			"early": `{"id":%d,"ok":1,"throw":true,"early":true}`,
 		}[kind], id))
 		if kind == "good" {
 			good = append(good, id)

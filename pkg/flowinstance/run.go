@@ -15,6 +15,9 @@ import (
 const (
 	firstRetryDelay = 250 * time.Millisecond
 	lastRetryDelay  = 30 * time.Second
+	// A wait for another unit starts much shorter, and stays under a second.
+	firstWait     = 5 * time.Millisecond
+	waitDoublings = 8
 )
 
 // run is one call of Instance.Run. It decides what to do when a unit fails.
@@ -27,6 +30,12 @@ type run struct {
 	cut, cancelled bool
 	// siftable is set if the last unit tried could have been sifted; sifted, once one has been run again for that.
 	siftable, sifted bool
+
+	// line is the pipeline that the jobs came by, and arrived their trail until the first try takes it.
+	line    *pipeline
+	arrived *trail
+	// trail is that of the unit being tried; nil if the flow has one stage.
+	trail *trail
 }
 
 // finish commits the parts in order, splitting any that fails. It stops at the
@@ -53,12 +62,16 @@ func finishedOrSetAside(job *Job) bool { return job.Outcome != Pending || job.se
 
 // try runs jobs as one unit. On failure it rolls back, and names the job at fault if it can.
 func (r *run) try(ctx context.Context, jobs []*Job) (culprit *Job, err error) {
-	ctx, watch := r.policy.Watchdog.start(ctx)
-	defer watch.stop()
 	u := &r.unit
 	u.jobs, r.siftable = jobs, false
-	r.walker.ForgetPassed()
+	r.reachLastStage(ctx)
+	ctx, watch := r.policy.Watchdog.start(ctx)
+	defer watch.stop()
+	r.last.ForgetPassed(nil)
 	for i, job := range jobs {
+		if u.doom != nil {
+			break
+		}
 		if r.outOfTime(i, len(jobs)) {
 			r.cutBefore(job)
 			break
@@ -66,9 +79,6 @@ func (r *run) try(ctx context.Context, jobs []*Job) (culprit *Job, err error) {
 		watch.time(job)
 		if r.process(ctx, job); watch.cancelled() {
 			_ = u.fail(ctx.Err(), job)
-		}
-		if u.doom != nil {
-			break
 		}
 	}
 	if u.doom == nil && slices.ContainsFunc(jobs, func(job *Job) bool { return !job.setAside }) {
@@ -84,7 +94,7 @@ func (r *run) try(ctx context.Context, jobs []*Job) (culprit *Job, err error) {
 	if err == nil {
 		r.record(jobs)
 	}
-	u.end(ctx, err == nil)
+	r.end(ctx, err == nil)
 	return culprit, err
 }
 
@@ -105,48 +115,48 @@ func (r *run) cutBefore(first *Job) {
 	for _, job := range r.jobs[slices.Index(r.jobs, first):] {
 		job.setAside = true
 	}
-	if r.unit.exactlyOnce && r.unit.begun {
+	if r.unit.exactlyOnce && r.unit.begun || r.trail.entangled() {
 		_ = r.unit.fail(errCut, nil)
 	}
 }
 
-// overdue replaces whatever error the watchdog's cancelling gave rise to.
+// overdue says why the watchdog cancelled the unit.
 func (r *run) overdue(cause error) error {
 	limit := r.policy.Watchdog.Limit
 	if r.unit.beginning {
 		// Waiting for a connection, or for another unit's claim, is no fault of a message.
 		return failure.Errorf(failure.Overload, "the unit could not begin within the processing time-out of %s", limit)
 	}
-	err := failure.Errorf(failure.Timeout, "cancelled at the processing time-out of %s", limit)
-	if at, ok := errors.AsType[*flow.Error](cause); ok {
-		return &flow.Error{Node: at.Node, Err: err}
-	}
-	return err
+	return timedOut(limit, cause)
 }
 
 // process adds one job to the unit: what the flow makes of it, or its backout copy.
 func (r *run) process(ctx context.Context, job *Job) {
 	u := &r.unit
 	if job.setAside {
+		if r.trail != nil {
+			r.trail.take(job)
+		}
 		return
 	}
 	if job.verdict == nil {
 		u.current, u.written = job, false
 		rows, hooks := len(u.rows.rows), len(u.hooks)
-		err := r.walker.Walk(ctx, u, job.Input, job.Message)
+		err := r.walk(ctx, job)
 		if err == nil || u.doom != nil {
 			return
 		}
 		// Once claimed, a job can leave the unit as a backout but not as a retry.
-		staysClaimed := u.exactlyOnce && u.begun && job.attempts+1 < r.policy.BackoutThreshold
-		if failure.KindOf(err) != failure.Own || u.written || staysClaimed {
+		later := errors.Is(err, flow.ErrLater)
+		staysClaimed := u.exactlyOnce && u.begun && (later || job.attempts+1 < r.policy.BackoutThreshold)
+		if failure.KindOf(err) != failure.Own && !later || u.written || staysClaimed || r.trail.entangled() {
 			_ = u.fail(err, job)
 			return
 		}
 		// Nothing of it has reached a database, so the unit goes on without a rollback.
 		u.rows.truncate(rows)
 		u.endHooks(hooks, false)
-		job.Outputs = nil
+		job.Outputs, job.Records = nil, 0
 		r.blame(job, err)
 	}
 	if job.verdict != nil {
@@ -175,8 +185,8 @@ func (r *run) recover(ctx context.Context, part []*Job, culprit *Job, err error)
 	if errors.Is(err, errCut) {
 		return r.finish(ctx, part)
 	}
-	kind := failure.KindOf(err)
-	if kind != failure.Own && kind != failure.Timeout {
+	kind, later := failure.KindOf(err), errors.Is(err, flow.ErrLater)
+	if kind != failure.Own && kind != failure.Timeout && !later {
 		return err
 	}
 	if culprit == nil && len(part) == 1 {
@@ -199,26 +209,31 @@ func (r *run) recover(ctx context.Context, part []*Job, culprit *Job, err error)
 		rest := part[at+1:]
 		return r.finish(ctx, part[:at], part[at:at+1], rest[:len(rest)/2], rest[len(rest)/2:])
 	case kind == failure.Timeout && !r.tooSlow(ctx, culprit, err):
-		r.postpone(culprit, culprit.timeouts.count)
+		r.postpone(culprit, firstRetryDelay, culprit.timeouts.count)
 		return err
 	}
 	r.blame(culprit, err)
 	return r.finish(ctx, part)
 }
 
-// blame counts a failed attempt against a job.
+// blame counts a failed attempt against a job, unless the job only has to wait for another unit.
 func (r *run) blame(job *Job, err error) {
+	if errors.Is(err, flow.ErrLater) {
+		job.waits = min(job.waits+1, waitDoublings)
+		r.postpone(job, firstWait, job.waits)
+		return
+	}
 	if job.attempts++; job.attempts >= r.policy.BackoutThreshold {
 		job.verdict = err
 		return
 	}
-	r.postpone(job, job.attempts)
+	r.postpone(job, firstRetryDelay, job.attempts)
 }
 
 // postpone sets a job aside for a later attempt, with those that must not overtake it.
-func (r *run) postpone(job *Job, failures int) {
+func (r *run) postpone(job *Job, firstDelay time.Duration, failures int) {
 	job.setAside = true
-	job.RetryAt = time.Now().Add(min(firstRetryDelay<<min(failures-1, 16), lastRetryDelay))
+	job.RetryAt = time.Now().Add(min(firstDelay<<min(failures-1, 16), lastRetryDelay))
 	if r.policy.Ordered {
 		for _, later := range r.jobs[slices.Index(r.jobs, job):] {
 			later.setAside = later.setAside || later.Key == job.Key

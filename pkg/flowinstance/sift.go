@@ -75,7 +75,7 @@ func (u *unit) siftRange(ctx context.Context, from, to int, refused []refusal) [
 func (r *run) commit(ctx context.Context) {
 	u := &r.unit
 	var refused []refusal
-	if r.siftable = u.canSift(); r.siftable && r.sifting > 0 {
+	if r.siftable = u.canSift() && !r.trail.entangled(); r.siftable && r.sifting > 0 {
 		r.sifting--
 		refused = u.sift(ctx)
 	}

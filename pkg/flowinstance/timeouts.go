@@ -60,16 +60,16 @@ func (r *run) witness(suspect *Job) *Job {
 
 // rehearse reports whether a job passes a node in time. It always rolls back, so it breaks no order.
 func (r *run) rehearse(ctx context.Context, job *Job, node string) bool {
-	if dog := r.policy.Watchdog; dog.Cancels && dog.Limit > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, dog.Limit)
-		defer cancel()
-	}
+	ctx, cancel := r.policy.Watchdog.bound(ctx)
+	defer cancel()
+	unwatched := r.policy
+	unwatched.Watchdog = Watchdog{}
 	u := &r.unit
 	u.jobs, u.current = []*Job{job}, job
-	defer u.end(ctx, false)
-	r.walker.ForgetPassed()
-	return r.walker.Walk(ctx, u, job.Input, job.Message) == nil && u.Flush(ctx) == nil && r.walker.Passed(node)
+	r.trail = r.passStages(ctx, u.jobs, unwatched)
+	defer r.end(ctx, false)
+	r.last.ForgetPassed(nil)
+	return (r.trail == nil || r.trail.doom == nil) && r.walk(ctx, job) == nil && u.Flush(ctx) == nil && node != atCommit && r.passed(node)
 }
 
 // passed reports whether the unit that is ending has put a node, or its commit, to the test.
@@ -77,7 +77,7 @@ func (r *run) passed(node string) bool {
 	if node == atCommit {
 		return r.unit.wroteAny || len(r.plan.sources) == 0
 	}
-	return r.walker.Passed(node)
+	return r.last.Passed(node) || r.trail != nil && slices.Contains(r.trail.passed, node)
 }
 
 func (r *run) databasesAnswer(ctx context.Context) bool {

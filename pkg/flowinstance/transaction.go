@@ -120,10 +120,11 @@ func (u *unit) holdOutputs(ctx context.Context) error {
 // end rolls back whatever is still open, and readies the unit for other jobs.
 func (u *unit) end(ctx context.Context, committed bool) {
 	u.connections.release(ctx)
+	u.places.release(func(place) bool { return true })
 	u.endHooks(0, committed)
 	if !committed {
 		for _, job := range u.jobs {
-			job.Outputs = nil
+			job.Outputs, job.Records = nil, 0
 		}
 	}
 	u.rows.reset()

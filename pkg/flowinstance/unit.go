@@ -17,6 +17,7 @@ import (
 type unit struct {
 	plan        *Plan
 	connections connections
+	places      places
 	exactlyOnce bool
 	ids         outputIDs
 
@@ -53,12 +54,19 @@ func (u *unit) fail(err error, culprit *Job) error {
 }
 
 func (u *unit) Insert(ctx context.Context, row flow.Row) error {
-	if len(u.scopes) == 0 {
+	if len(u.scopes) == 0 && len(row.By.Caps()) == 0 {
 		u.rows.add(u.current, row)
+		u.CountRecords(1)
 		return nil
 	}
-	// Someone is ready to handle its error, so it must run now.
-	return u.Use(ctx, row.By, row.DataSource, func(s *database.Session) error { return s.Insert(ctx, row.Insert, row.Values) })
+	// Someone is ready to handle its error, or counts who is writing it, so it must run now.
+	return u.Use(ctx, row.By, row.DataSource, func(s *database.Session) error {
+		err := s.Insert(ctx, row.Insert, row.Values)
+		if err == nil {
+			u.CountRecords(1)
+		}
+		return err
+	})
 }
 
 func (u *unit) Use(ctx context.Context, by *flow.Step, dataSource string, work func(*database.Session) error) error {
@@ -69,6 +77,7 @@ func (u *unit) Use(ctx context.Context, by *flow.Step, dataSource string, work f
 	if err != nil {
 		return err
 	}
+	u.places.keep(by.Caps())
 	for depth := range u.scopes {
 		if s := &u.scopes[depth]; !slices.Contains(s.savedOn, session) {
 			if err := session.Savepoint(ctx, depth); err != nil {
@@ -134,25 +143,34 @@ func (u *unit) Flush(ctx context.Context) error {
 }
 
 func (u *unit) Put(ctx context.Context, output flow.Output, immediate bool) error {
-	broker, known := u.plan.Brokers[output.Broker]
-	if !known {
-		return failure.Errorf(failure.Environment, "the node uses broker %q without declaring it", output.Broker)
-	}
 	if !immediate { // a rerun's immediate output may differ from the first, and must not be dropped as its repeat
-		output.ID = u.ids.of(u.current.ID, len(u.current.Outputs)+1)
+		output.ID = u.nextOutputID()
 	}
-	if err := broker.Check(output.Outgoing); err != nil {
+	broker, err := u.plan.brokerFor(output)
+	switch {
+	case err != nil:
 		return err
-	}
-	if immediate {
+	case immediate:
+		u.CountRecords(1)
 		return broker.Send(ctx, []transport.Outgoing{output.Outgoing})
 	}
-	u.current.Outputs = append(u.current.Outputs, output)
+	u.hold(output)
 	return nil
 }
 
+func (u *unit) nextOutputID() string { return u.ids.of(u.current.ID, len(u.current.Outputs)+1) }
+
+func (u *unit) hold(output flow.Output) {
+	u.current.Outputs = append(u.current.Outputs, output)
+	u.CountRecords(1)
+}
+
+func (u *unit) Identity() transport.Identity { return u.current.ID }
+
+func (u *unit) CountRecords(n int64) { u.current.Records += n }
+
 func (u *unit) Attempt(ctx context.Context, work func() error) error {
-	outputs, hooks, depth := len(u.current.Outputs), len(u.hooks), len(u.scopes)
+	outputs, records, hooks, depth := len(u.current.Outputs), u.current.Records, len(u.hooks), len(u.scopes)
 	u.scopes = append(u.scopes, scope{})
 	err := u.survive(work)
 	savedOn := u.scopes[depth].savedOn
@@ -164,7 +182,7 @@ func (u *unit) Attempt(ctx context.Context, work func() error) error {
 	end := (*database.Session).ReleaseSavepoint
 	if err != nil {
 		end = (*database.Session).RollbackTo
-		u.current.Outputs = u.current.Outputs[:outputs]
+		u.current.Outputs, u.current.Records = u.current.Outputs[:outputs], records
 		u.endHooks(hooks, false)
 	}
 	for _, session := range savedOn {
@@ -193,14 +211,8 @@ func (u *unit) survive(work func() error) error {
 
 func (u *unit) OnEnd(hook func(committed bool)) { u.hooks = append(u.hooks, hook) }
 
-// endHooks runs the hooks from an index on: in order after a commit, and backwards to undo.
+// endHooks runs the hooks from an index on.
 func (u *unit) endHooks(from int, committed bool) {
-	hooks := u.hooks[from:]
-	if !committed {
-		slices.Reverse(hooks)
-	}
-	for _, hook := range hooks {
-		hook(committed)
-	}
+	runHooks(u.hooks[from:], committed)
 	u.hooks = slices.Delete(u.hooks, from, len(u.hooks))
 }

@@ -2,9 +2,12 @@ package flowinstance
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"time"
 
+	"github.com/integrationserver/integrationserver/pkg/failure"
+	"github.com/integrationserver/integrationserver/pkg/flow"
 	"github.com/integrationserver/integrationserver/pkg/transport"
 )
 
@@ -41,6 +44,23 @@ func (d Watchdog) start(ctx context.Context) (context.Context, *watch) {
 	ctx, w.cancel = context.WithCancel(ctx)
 	w.timer = time.AfterFunc(d.Limit, w.expire)
 	return ctx, w
+}
+
+// bound limits work that is no message's, and so gives rise to no event.
+func (d Watchdog) bound(ctx context.Context) (context.Context, context.CancelFunc) {
+	if d.Cancels && d.Limit > 0 {
+		return context.WithTimeout(ctx, d.Limit)
+	}
+	return ctx, func() {}
+}
+
+// timedOut replaces whatever error the watchdog's cancelling gave rise to, and keeps its node.
+func timedOut(limit time.Duration, cause error) error {
+	err := failure.Errorf(failure.Timeout, "cancelled at the processing time-out of %s", limit)
+	if at, ok := errors.AsType[*flow.Error](cause); ok {
+		return &flow.Error{Node: at.Node, Err: err}
+	}
+	return err
 }
 
 func (w *watch) expire() {

@@ -42,6 +42,7 @@ func (n *insert) Prepare(s *flow.Setup) {
 		s.Problem("returning", "returning needs into, the variable that gets the columns")
 	}
 	s.UseDataSource(n.DataSource, true)
+	s.Relays(flow.Traits{SetsVariables: n.Into != ""})
 }
 
 func (n *insert) NewNode() flow.Node { return &insertNode{insert: n} }
@@ -79,6 +80,7 @@ func (n *insertNode) insertReturning(c *flow.Context) error {
 			c.SetVar(n.Into, nil)
 		default:
 			c.SetVar(n.Into, returned)
+			c.CountRecords(1)
 		}
 		return nil
 	})

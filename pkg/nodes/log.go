@@ -25,6 +25,7 @@ type log struct {
 }
 
 func (n *log) Prepare(s *flow.Setup) {
+	s.Relays(flow.Traits{}) // not stateless, since its lines should keep their order
 	var err error
 	if n.level, err = zerolog.ParseLevel(n.Level); err != nil {
 		s.Problem("level", "%v", err)

@@ -14,8 +14,8 @@ import (
 func Builtin() []flow.Type {
 	return []flow.Type{
 		queueInputType(), queueOutputType(),
-		transformType(), filterType(), routeType(), splitType(),
-		insertType(), sqlType(),
+		transformType(), filterType(), routeType(), splitType(), deduplicateType(),
+		insertType(), sqlType(), lookupType(),
 		tryCatchType(), throwType(), logType(), workType(),
 	}
 }

@@ -2,6 +2,7 @@ package nodes_test
 
 import (
 	"bytes"
+	"crypto/rand"
 	"strings"
 	"testing"
 
@@ -24,12 +25,21 @@ const (
 )
 
 // outputs runs the bodies as one unit, and lists what leaves as "QUEUE body", or "backout node: error".
-func outputs(t *testing.T, plan *flowinstance.Plan, bodies ...string) (lines []string) {
+func outputs(t *testing.T, plan *flowinstance.Plan, bodies ...string) []string {
 	t.Helper()
-	jobs := flowtest.Jobs(plan, t.Name(), bodies...)
-	if result := flowinstance.New(plan).Run(t.Context(), jobs, flowinstance.Policy{BackoutThreshold: 1}); result.Err != nil {
+	return outputsOn(t, flowinstance.New(plan), plan, bodies...)
+}
+
+func outputsOn(t *testing.T, instance *flowinstance.Instance, plan *flowinstance.Plan, bodies ...string) []string {
+	t.Helper()
+	jobs := flowtest.Jobs(plan, rand.Text(), bodies...)
+	if result := instance.Run(t.Context(), jobs, flowinstance.Policy{BackoutThreshold: 1}); result.Err != nil {
 		t.Fatal(result.Err)
 	}
+	return linesOf(jobs)
+}
+
+func linesOf(jobs []*flowinstance.Job) (lines []string) {
 	for _, job := range jobs {
 		for _, o := range job.Outputs {
 			if o.Notes != nil {

@@ -23,6 +23,7 @@ type queueOutput struct {
 func (n *queueOutput) Prepare(s *flow.Setup) {
 	checkQueueName(s, "queue", n.Queue)
 	s.UseQueue(n.Broker, n.Queue)
+	s.Relays(flow.Traits{Stateless: true})
 	if n.Immediate {
 		s.Irreversible()
 	}

@@ -24,6 +24,7 @@ type route struct {
 }
 
 func (n *route) Prepare(s *flow.Setup) {
+	s.Relays(flow.Traits{Stateless: true, Forks: n.Mode == "all"})
 	for _, name := range keysOf(n.Routes) {
 		switch {
 		case name == defaultTerminal || name == flow.Failure:

@@ -2,10 +2,8 @@ package nodes
 
 import (
 	"errors"
-	"slices"
 
 	"github.com/integrationserver/integrationserver/pkg/database"
-	"github.com/integrationserver/integrationserver/pkg/document"
 	"github.com/integrationserver/integrationserver/pkg/flow"
 	"github.com/integrationserver/integrationserver/pkg/message"
 )
@@ -23,39 +21,18 @@ func sqlType() flow.Type {
 }
 
 type sql struct {
-	DataSource string           `key:"dataSource" required:"true" help:"An entry under DataSources"`
-	Statement  string           `key:"statement" required:"true" help:"The SQL, with :name for each parameter"`
-	Params     namedExpressions `key:"params" help:"Parameter names, each with its value"`
-	Into       string           `key:"into" help:"The variable that gets the result, or body to replace the body with it"`
-	Result     string           `key:"result" oneOf:"rows,row,optionalRow,count" help:"What the result is: a list of rows, exactly one row, one row or null, or the number of rows matched. If not set, rows where the statement returns any"`
-	MaxRows    int              `key:"maxRows" default:"10000" min:"1" help:"More rows than this fail the message"`
-	Writes     *bool            `key:"writes" help:"Whether the statement changes data. Set it for a SELECT that calls a function which writes"`
-
-	statement *database.Statement
-	arguments namedExpressions // Params, in the statement's order
+	query
+	Into    string `key:"into" help:"The variable that gets the result, or body to replace the body with it"`
+	Result  string `key:"result" oneOf:"rows,row,optionalRow,count" help:"What the result is: a list of rows, exactly one row, one row or null, or the number of rows matched. If not set, rows where the statement returns any"`
+	MaxRows int    `key:"maxRows" default:"10000" min:"1" help:"More rows than this fail the message"`
+	Writes  *bool  `key:"writes" help:"Whether the statement changes data. Set it for a SELECT that calls a function which writes"`
 }
 
 func (n *sql) Prepare(s *flow.Setup) {
-	statement, err := database.ParseStatement(n.Statement)
-	if err != nil {
-		s.Problem("statement", "%v", err)
+	if !n.parse(s) {
 		return
 	}
-	n.statement = statement
-	given := keysOf(n.Params)
-	for _, name := range statement.Params() {
-		if i := slices.Index(given, name); i >= 0 {
-			n.arguments = append(n.arguments, n.Params[i])
-		} else {
-			s.Problem("statement", "params has no value for :%s%s", name, document.Suggest(name, given))
-		}
-	}
-	for _, name := range given {
-		if !slices.Contains(statement.Params(), name) {
-			s.Problem("params", "the statement has no parameter :%s", name)
-		}
-	}
-
+	statement := n.statement
 	writes := statement.Writes()
 	switch {
 	case statement.OnlyChangesRows() && n.Result != "" && n.Result != "count":
@@ -72,12 +49,13 @@ func (n *sql) Prepare(s *flow.Setup) {
 		writes = *n.Writes
 	}
 	s.UseDataSource(n.DataSource, writes)
+	s.Relays(flow.Traits{SetsVariables: n.Into != "" && n.Into != "body"})
 }
 
 func (n *sql) NewNode() flow.Node { return n }
 
 func (n *sql) Process(c *flow.Context, m *message.Message) error {
-	args, err := evalAll(make([]any, 0, len(n.arguments)), n.arguments, c.Scope(m), "parameter")
+	args, err := n.bind(c.Scope(m))
 	if err != nil {
 		return err
 	}
@@ -106,14 +84,23 @@ func (n *sql) run(c *flow.Context, session *database.Session, args []any) (resul
 	switch n.Result {
 	case "count":
 		matched, err := session.Exec(c.Context(), n.statement, args)
+		c.CountRecords(matched)
 		return matched, matched > 0, err
 	case "rows":
 		rows, err := session.Query(c.Context(), n.statement, args, n.MaxRows)
+		n.countWritten(c, rows)
 		return rows, len(rows) > 0, err
 	}
 	rows, err := session.Query(c.Context(), n.statement, args, 1)
-	if len(rows) == 0 {
+	if n.countWritten(c, rows); len(rows) == 0 {
 		return nil, false, err
 	}
 	return rows[0], true, err
+}
+
+// countWritten takes the rows that a writing statement returns for those that it wrote.
+func (n *sql) countWritten(c *flow.Context, rows []any) {
+	if n.statement.Writes() {
+		c.CountRecords(int64(len(rows)))
+	}
 }

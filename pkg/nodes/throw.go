@@ -21,7 +21,7 @@ type throw struct {
 	Detail  *expression.Expression `key:"detail" help:"A value to add after the reason"`
 }
 
-func (n *throw) Prepare(*flow.Setup) {}
+func (n *throw) Prepare(s *flow.Setup) { s.Relays(flow.Traits{Stateless: true}) }
 
 func (n *throw) NewNode() flow.Node { return n }
 

@@ -32,6 +32,7 @@ type transform struct {
 }
 
 func (n *transform) Prepare(s *flow.Setup) {
+	s.Relays(flow.Traits{Stateless: true, SetsVariables: len(n.Vars) > 0})
 	if !n.changesBody() && len(n.Vars)+len(n.Headers) == 0 {
 		s.Problem("", "nothing to do: give body, set, remove, headers, vars or format")
 	}

@@ -20,6 +20,7 @@ func tryCatchType() flow.Type {
 type tryCatch struct{}
 
 func (n *tryCatch) Prepare(s *flow.Setup) {
+	s.Relays(flow.Traits{}) // its catch terminal is what keeps it in the last stage
 	if !s.Wired(tryTerminal) || !s.Wired(flow.Catch) {
 		s.Problem("", "wire both terminals, as in wires: {try: save, catch: report}")
 	}

@@ -35,6 +35,7 @@ func (n *work) Prepare(s *flow.Setup) {
 		s.Problem("", "nothing to do: give cpu or wait")
 	}
 	n.processors = n.sets.of(n.CPUs)
+	s.Relays(flow.Traits{Stateless: true, Slow: n.CPU+n.Wait >= 100*time.Microsecond})
 }
 
 func (n *work) NewNode() flow.Node { return n }

@@ -8,15 +8,17 @@ import (
 )
 
 // admission holds the messages that have been read and not yet given to an
-// instance, in lanes. An unordered flow has one lane, open to any number of
-// instances. An ordered flow has a lane for each key, which one unit holds at a time.
+// instance, in lanes: one for each order key or, in an unordered flow, for each
+// gate key. A lane is closed while a unit of an ordered flow has its key, or
+// while its next message waits at the gate. Open lanes take turns.
 type admission struct {
 	ordered bool
 	lanes   map[string]*lane
-	// open lists the lanes that have messages and are not held, in the order of service.
+	// open lists the lanes that have messages and are not closed, in the order of service.
 	open []*lane
 	// postponed is sorted by due time.
 	postponed []postponement
+	gating
 
 	// ready counts the messages in open lanes; count and bytes cover all that are here.
 	ready, count, bytes int
@@ -25,11 +27,12 @@ type admission struct {
 type lane struct {
 	key     string
 	waiting []waitingJob
-	held    bool
+	closed  bool
 }
 
 type waitingJob struct {
-	job     *flowinstance.Job
+	job *flowinstance.Job
+	// arrived is zero for a job that has come back from a unit.
 	arrived time.Time
 }
 
@@ -41,29 +44,40 @@ type postponement struct {
 }
 
 func newAdmission(ordered bool) *admission {
-	return &admission{ordered: ordered, lanes: map[string]*lane{}}
+	return &admission{ordered: ordered, lanes: map[string]*lane{}, gating: gating{parked: map[string][]*lane{}}}
 }
 
-func (a *admission) lane(key string) *lane {
-	l := a.lanes[key]
-	if l == nil {
-		l = &lane{key: key}
-		a.lanes[key] = l
+func (a *admission) keyOf(job *flowinstance.Job) string {
+	if a.ordered {
+		return job.Key
 	}
-	return l
+	return job.GateKey
 }
 
 func (a *admission) add(job *flowinstance.Job, now time.Time) {
-	l := a.lane(job.Key)
-	l.waiting = append(l.waiting, waitingJob{job, now})
 	a.count++
 	a.bytes += len(job.Data)
-	if !l.held {
-		a.ready++
-		if len(l.waiting) == 1 {
-			a.open = append(a.open, l)
-		}
+	l := a.makeRoom(a.keyOf(job), 1)
+	l.waiting = append(l.waiting, waitingJob{job, now})
+}
+
+// prepend puts jobs of one lane at its head.
+func (a *admission) prepend(jobs ...waitingJob) {
+	l := a.makeRoom(a.keyOf(jobs[0].job), len(jobs))
+	l.waiting = slices.Insert(l.waiting, 0, jobs...)
+}
+
+// makeRoom returns a lane, and accounts for the messages that the caller then puts in it.
+func (a *admission) makeRoom(key string, count int) *lane {
+	l := a.lanes[key]
+	if l == nil {
+		l = &lane{key: key}
+		a.lanes[key], a.open = l, append(a.open, l)
 	}
+	if !l.closed {
+		a.ready += count
+	}
+	return l
 }
 
 // oldest is when the next message to be taken arrived. There must be one.
@@ -80,35 +94,45 @@ func (a *admission) peek(count int) (jobs []*flowinstance.Job) {
 }
 
 // take removes up to count messages, stopping early once they amount to bytes.
-// In an ordered flow their lanes are held until giveBack.
+// In an ordered flow their lanes stay closed until giveBack.
 func (a *admission) take(count, bytes int) []*flowinstance.Job {
 	jobs := make([]*flowinstance.Job, 0, min(count, a.ready))
-	for len(a.open) > 0 && len(jobs) < count && bytes > 0 {
-		l := a.open[0]
-		for len(l.waiting) > 0 && len(jobs) < count && bytes > 0 {
+	for len(jobs) < count && bytes > 0 && a.canStart() {
+		l := a.close()
+		for len(l.waiting) > 0 && len(jobs) < count && bytes > 0 && a.permitted(l.waiting[0].job) {
 			job := l.waiting[0].job
 			l.waiting[0], l.waiting = waitingJob{}, l.waiting[1:]
+			a.permit(job)
 			jobs = append(jobs, job)
 			bytes -= len(job.Data)
 			a.bytes -= len(job.Data)
 		}
-		if a.ordered {
-			l.held = true
-			a.ready -= len(l.waiting)
-		}
-		if l.held || len(l.waiting) == 0 {
-			a.open = a.open[1:]
+		if !a.ordered {
+			a.release(l, false)
 		}
 	}
-	a.ready -= len(jobs)
 	a.count -= len(jobs)
 	return jobs
 }
 
-// giveBack ends the unit that took jobs. Those still pending return to the head of their lanes.
+// giveBack ends the task that took jobs. Those still pending return to the head of their lanes.
 func (a *admission) giveBack(jobs []*flowinstance.Job) {
-	var returning map[string][]waitingJob
-	var due map[string]time.Time
+	a.returnPermits(jobs)
+	for len(jobs) > 0 {
+		// take leaves the jobs of an ordered lane side by side.
+		key := a.keyOf(jobs[0])
+		n := slices.IndexFunc(jobs, func(job *flowinstance.Job) bool { return a.keyOf(job) != key })
+		if n < 0 {
+			n = len(jobs)
+		}
+		a.giveBackToLane(key, jobs[:n])
+		jobs = jobs[n:]
+	}
+}
+
+func (a *admission) giveBackToLane(key string, jobs []*flowinstance.Job) {
+	var returning []waitingJob
+	var due time.Time
 	for _, job := range jobs {
 		if job.Outcome != flowinstance.Pending {
 			continue
@@ -119,48 +143,33 @@ func (a *admission) giveBack(jobs []*flowinstance.Job) {
 			a.postpone(postponement{due: job.RetryAt, job: job})
 			continue
 		}
-		if returning == nil {
-			returning, due = map[string][]waitingJob{}, map[string]time.Time{}
-		}
-		returning[job.Key] = append(returning[job.Key], waitingJob{job: job})
-		if job.RetryAt.After(due[job.Key]) {
-			due[job.Key] = job.RetryAt
+		if returning = append(returning, waitingJob{job: job}); job.RetryAt.After(due) {
+			due = job.RetryAt
 		}
 	}
-	if !a.ordered {
-		a.prepend(returning[""]...)
-		return
+	if len(returning) > 0 {
+		a.prepend(returning...)
 	}
-	for i, job := range jobs {
-		if i > 0 && job.Key == jobs[i-1].Key { // take leaves the jobs of a lane side by side
-			continue
-		}
-		l := a.lanes[job.Key]
-		l.waiting = slices.Insert(l.waiting, 0, returning[l.key]...)
-		if at := due[l.key]; !at.IsZero() {
-			a.postpone(postponement{due: at, lane: l})
-		} else {
-			a.release(l, len(returning[l.key]) > 0)
-		}
+	switch {
+	case !due.IsZero():
+		a.postpone(postponement{due: due, lane: a.lanes[key]})
+	case a.ordered:
+		a.release(a.lanes[key], len(returning) > 0)
 	}
 }
 
-// prepend puts jobs at the head of an unordered flow's lane.
-func (a *admission) prepend(jobs ...waitingJob) {
-	if len(jobs) == 0 {
-		return
-	}
-	l := a.lane("")
-	if len(l.waiting) == 0 {
-		a.open = append(a.open, l)
-	}
-	l.waiting = slices.Insert(l.waiting, 0, jobs...)
-	a.ready += len(jobs)
+// close closes the first open lane.
+func (a *admission) close() *lane {
+	l := a.open[0]
+	a.open[0], a.open = nil, a.open[1:]
+	l.closed = true
+	a.ready -= len(l.waiting)
+	return l
 }
 
-// release opens a held lane, ahead of the others if it has a message to try again.
+// release opens a closed lane, ahead of the others or behind them.
 func (a *admission) release(l *lane, first bool) {
-	l.held = false
+	l.closed = false
 	a.ready += len(l.waiting)
 	switch {
 	case len(l.waiting) == 0:

@@ -13,17 +13,29 @@ import (
 )
 
 // Whatever units are taken, fail or are postponed, no message is lost or given
-// out twice, a key is in one unit at a time, and its messages finish in order.
+// out twice, a key is in one unit at a time, its messages finish in order, and a gate's limit holds.
 func TestAdmissionProperties(t *testing.T) {
 	rapid.Check(t, func(r *rapid.T) {
 		ordered := rapid.Bool().Draw(r, "ordered")
 		a, now := newAdmission(ordered), time.Unix(1, 0)
+		host, limit := &Host{}, rapid.IntRange(0, 3).Draw(r, "gate limit")
+		if limit > 0 {
+			a.user = host.gates.join("gate", limit, func() {})
+		}
 		var units [][]*flowinstance.Job
 		added, finished := 0, 0
 		lastOfKey := map[string]uint64{}
 
 		take := func(count int) {
+			a.collect()
 			jobs := a.take(count, 5)
+			a.returnSpare()
+			inProgress := map[string]int{}
+			for _, job := range append(slices.Concat(units...), jobs...) {
+				if inProgress[job.GateKey]++; limit > 0 && inProgress[job.GateKey] > limit {
+					r.Fatalf("gate key %s is over its limit", job.GateKey)
+				}
+			}
 			for _, job := range jobs {
 				if job.RetryAt.After(now) {
 					r.Fatalf("message %d was taken early", job.ID.Position)
@@ -62,6 +74,9 @@ func TestAdmissionProperties(t *testing.T) {
 				if ordered {
 					job.Key = strconv.Itoa(rapid.IntRange(0, 3).Draw(r, "key"))
 				}
+				if limit > 0 {
+					job.GateKey = strconv.Itoa(rapid.IntRange(0, 2).Draw(r, "gate key"))
+				}
 				a.add(job, now)
 			},
 			"take": func(r *rapid.T) { take(rapid.IntRange(1, 4).Draw(r, "count")) },
@@ -79,11 +94,13 @@ func TestAdmissionProperties(t *testing.T) {
 		})
 
 		now = now.Add(time.Hour)
-		for a.resume(now); len(units) > 0 || a.ready > 0; {
-			take(3)
+		for a.resume(now); ; {
+			if take(3); len(units) == 0 {
+				break
+			}
 			finish(0, 4, false)
 		}
-		if finished != added || ordered && len(a.lanes) > 0 {
+		if finished != added || len(a.lanes)+len(a.parked) > 0 || limit > 0 && len(a.user.gate.keys) > 0 {
 			r.Fatalf("%d of %d finished, and %d lanes are left", finished, added, len(a.lanes))
 		}
 	})

@@ -31,8 +31,9 @@ type sample struct {
 	overloaded bool
 }
 
-// controller chooses the number of instances for additionalInstances: auto. It is
-// a value with no clock and no randomness: the same samples give the same decisions.
+// controller chooses the number of instances for additionalInstances: auto, or of
+// elastic threads. It is a value with no clock and no randomness: the same samples
+// give the same decisions.
 //
 // It goes by experiment, not by latency. A distant database and an overloaded one
 // are both slow, but only with the distant one does another instance add throughput.
@@ -40,6 +41,8 @@ type sample struct {
 // cancels drift, until the difference is clear. The larger must earn its place.
 type controller struct {
 	most int
+	// noun names what is counted, in reasons.
+	noun string
 	// level is how many instances to run now: settled, or during a trial perhaps candidate.
 	level, settled int
 
@@ -63,7 +66,7 @@ func (a average) value() float64         { return a.sum / float64(a.count) }
 
 func newController(level, most int) controller {
 	level = max(1, min(level, most))
-	return controller{most: most, level: level, settled: level, upwards: true, nextRest: firstRest}
+	return controller{most: most, noun: "instances", level: level, settled: level, upwards: true, nextRest: firstRest}
 }
 
 // next takes in a sample. The reason is set when it has decided something.
@@ -149,8 +152,8 @@ func (c controller) judge(s sample) (_ controller, reason string) {
 		return c, ""
 	}
 
-	reason = fmt.Sprintf("%d instances give %+.0f%% over %d (%.0f a second, %s a message)",
-		more, 100*gain, fewer, s.throughput, s.perMessage.Round(time.Microsecond))
+	reason = fmt.Sprintf("%d %s give %+.0f%% over %d (%.0f a second, %s a message)",
+		more, c.noun, 100*gain, fewer, s.throughput, s.perMessage.Round(time.Microsecond))
 	if c.upwards == fewerWins {
 		return c.settle(c.settled, c.base.value()).turn(), reason
 	}

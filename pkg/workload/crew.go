@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -99,6 +100,10 @@ func (s *scheduler) start(ctx context.Context) error {
 	s.update(func(time.Time) {
 		if started = err == nil && s.state == starting; started {
 			s.state = running
+			s.logStages()
+			if limit := s.settings.GateLimit; limit > 0 {
+				s.queue.user = s.flow.host.gates.join(cmp.Or(s.settings.GateName, s.flow.plan.Graph.Name), limit, s.share.granted)
+			}
 			for _, instance := range instances {
 				s.hire(instance)
 			}
@@ -123,12 +128,12 @@ func (s *scheduler) hire(instance *flowinstance.Instance) {
 }
 
 // grow adds a worker for a waiting unit, if one is allowed and could help. More
-// instances cannot help while the present ones wait for connections.
+// instances cannot help while the present ones wait for connections, or at a cap.
 func (s *scheduler) grow(now time.Time) bool {
 	if s.crew.size >= s.allowed() || s.braked {
 		return false
 	}
-	if s.crew.shortSince.IsZero() || s.flow.plan.WaitingForConnection() > 0 {
+	if s.crew.shortSince.IsZero() || s.flow.plan.WaitingForConnection()+s.flow.plan.WaitingAtCap() > 0 {
 		s.crew.shortSince = now
 	}
 	if at := s.crew.shortSince.Add(growthPace); at.After(now) {

@@ -9,15 +9,18 @@ import (
 	"github.com/integrationserver/integrationserver/pkg/transport"
 )
 
-// task is what a worker is given: a unit or a chore.
+// task is what a worker is given: a chore, a tick, or jobs. These are one unit,
+// or several that follow one another through the flow's stages.
 type task struct {
 	// ctx ends when the flow's instances are restarted, or its grace period is over.
-	ctx     context.Context
-	started time.Time
-	jobs    []*flowinstance.Job
-	policy  flowinstance.Policy
-	probe   bool
-	chore   *chore
+	ctx      context.Context
+	started  time.Time
+	jobs     []*flowinstance.Job
+	unitSize int
+	policy   flowinstance.Policy
+	probe    bool
+	chore    *chore
+	tick     bool
 }
 
 func (s *scheduler) dispatch(now time.Time) {
@@ -29,14 +32,14 @@ func (s *scheduler) dispatch(now time.Time) {
 		if s.crew.short = len(s.crew.idle) == 0 && !s.grow(now); s.crew.short || !s.flow.host.take(&s.share) {
 			return
 		}
-		s.startUnit(now)
+		s.startTask(now)
 	}
 	s.crew.short, s.crew.shortSince = false, time.Time{}
 }
 
-func (s *scheduler) startUnit(now time.Time) {
-	jobs := s.queue.take(s.unitSize(), maxUnitBytes)
-	s.crew.assign(task{ctx: s.generation, started: now, jobs: jobs, probe: s.braked, policy: s.policy})
+func (s *scheduler) startTask(now time.Time) {
+	jobs := s.queue.take(s.taskSize(), maxUnitBytes)
+	s.crew.assign(task{ctx: s.generation, started: now, jobs: jobs, unitSize: s.unitSize(len(jobs)), probe: s.braked, policy: s.policy})
 	s.probing = s.braked
 	if rate := s.settings.MaximumRate; rate > 0 {
 		s.pacer.spend(len(jobs), rate, now)
@@ -48,7 +51,7 @@ func (s *scheduler) startUnit(now time.Time) {
 
 // unitIsDue reports whether a unit should start now, given a free worker.
 func (s *scheduler) unitIsDue(now time.Time) bool {
-	if s.queue.ready == 0 || s.probing || s.holds > 0 {
+	if s.probing || s.holds > 0 || !s.queue.canStart() {
 		return false
 	}
 	var due time.Time
@@ -73,16 +76,44 @@ func (s *scheduler) unitLimit() int {
 	return s.sizer.limit
 }
 
-func (s *scheduler) unitSize() int {
-	if s.settings.CommitCount != Auto || s.settings.CommitInterval > 0 {
-		return s.unitLimit()
+// taskLimit is the most messages that an instance may be given at once.
+func (s *scheduler) taskLimit() int {
+	unit := s.unitLimit()
+	if s.braked {
+		return unit
 	}
-	sharers := s.parallelism()
-	return min(s.unitLimit(), (s.queue.ready+sharers-1)/sharers)
+	most := min(unit*depth(s.layout), maxReady)
+	if rate := s.settings.MaximumRate; rate > 0 {
+		most = min(most, pacedUnit(rate, time.Second))
+	}
+	return max(unit, most)
 }
 
-// parallelism is how many units can run at once.
-func (s *scheduler) parallelism() int {
+func (s *scheduler) fillsUnits() bool {
+	return s.settings.CommitCount != Auto || s.settings.CommitInterval > 0
+}
+
+// taskSize leaves the other instances their share of what waits, but splits no unit that is meant to be full.
+func (s *scheduler) taskSize() int {
+	sharers := s.sharers()
+	size := min(s.taskLimit(), (s.queue.ready+sharers-1)/sharers)
+	if unit := s.unitLimit(); s.fillsUnits() {
+		return max(1, size/unit) * unit
+	}
+	return size
+}
+
+// unitSize cuts a task into enough units to keep every stage at work.
+func (s *scheduler) unitSize(jobs int) int {
+	if s.fillsUnits() || s.braked {
+		return s.unitLimit()
+	}
+	units := depth(s.layout)
+	return (jobs + units - 1) / units
+}
+
+// sharers is how many instances can work at once.
+func (s *scheduler) sharers() int {
 	if s.settings.Order == QueueOrder {
 		return 1
 	}
@@ -102,6 +133,7 @@ func (s *scheduler) newPolicy() flowinstance.Policy {
 		Ordered:          s.settings.Order != Unordered,
 		BackoutThreshold: s.settings.BackoutThreshold,
 		Waiting:          s.peek,
+		Staging:          flowinstance.Staging{Layout: s.layout, Width: s.settings.Parallelism, Threshold: s.settings.ParallelThreshold, Threads: s.threads},
 		Watchdog: flowinstance.Watchdog{
 			Limit:   timeout,
 			Cancels: action != Notify,

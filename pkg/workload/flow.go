@@ -50,7 +50,9 @@ func (h *Host) NewFlow(plan *flowinstance.Plan, settings Settings) *Flow {
 	f.intake, f.stopIntake = context.WithCancel(context.Background())
 	f.work, f.stopWork = context.WithCancel(context.Background())
 	for _, input := range plan.Graph.Inputs {
-		f.readers = append(f.readers, &reader{flow: f, input: input, trouble: trouble{log: f.log}})
+		for range max(1, input.Readers) {
+			f.readers = append(f.readers, &reader{flow: f, input: input, trouble: trouble{log: f.log}})
+		}
 	}
 	f.scheduler = newScheduler(f, settings)
 	f.pruner = newPruner(f)
@@ -150,7 +152,7 @@ func (f *Flow) launch() error {
 
 // Apply changes the settings while the flow runs. It reports false, and changes
 // nothing, for the few that decide how messages are read and claimed: order,
-// orderKey and delivery. Those take a stop and a new Flow.
+// orderKey, delivery, and which gate with which key. Those take a stop and a new Flow.
 func (f *Flow) Apply(settings Settings) (applied bool) {
 	s := f.scheduler
 	s.update(func(now time.Time) {

@@ -20,6 +20,8 @@ type Host struct {
 	permits int
 	// waiting lists the flows that need a permit, in order of arrival.
 	waiting []*share
+
+	gates gates
 }
 
 // share is one flow's part of a host's permits. The host's lock guards it.

@@ -13,13 +13,14 @@ const (
 	maxWaitingBytes = 2 * maxUnitBytes
 )
 
-// awaitRoom blocks until a reader should read, and says how much. It reports false once the flow stops.
-func (s *scheduler) awaitRoom() (transport.Window, bool) {
+// awaitRoom blocks until a reader should read, and says how much: its part among the
+// readers of its input. It reports false once the flow stops.
+func (s *scheduler) awaitRoom(among int) (transport.Window, bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for s.state == running {
 		if window, hasRoom := s.window(); hasRoom {
-			return window, true
+			return transport.Window{Count: (window.Count + among - 1) / among, Bytes: window.Bytes / among}, true
 		}
 		s.room.Wait()
 	}
@@ -29,11 +30,11 @@ func (s *scheduler) awaitRoom() (transport.Window, bool) {
 // window keeps between one and two rounds of work ready. The rest of a backlog
 // stays on the broker, where other servers can take it.
 func (s *scheduler) window() (w transport.Window, hasRoom bool) {
-	round := min(s.parallelism()*s.sizer.appetite(), maxReady)
+	round := min(s.sharers()*max(s.sizer.appetite(), s.taskLimit()), maxReady)
 	if rate := s.settings.MaximumRate; rate > 0 {
 		round = min(round, pacedUnit(rate, readAheadTime))
 	}
-	round = max(round, s.unitLimit())
+	round = max(round, s.taskLimit())
 	if s.braked {
 		round = brakedReadAhead
 	}

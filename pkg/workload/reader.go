@@ -19,8 +19,8 @@ type reader struct {
 	receiver transport.Receiver // nil until open succeeds
 	trouble  trouble
 
-	orderKey *expression.Expression
-	scope    expression.Scope
+	orderKey, gateKey *expression.Expression
+	scope             expression.Scope
 }
 
 func (r *reader) open(ctx context.Context, settings Settings) error {
@@ -32,6 +32,9 @@ func (r *reader) open(ctx context.Context, settings Settings) error {
 	source.Ordered = settings.Order != Unordered
 	if settings.Order == KeyOrder {
 		r.orderKey = settings.OrderKey
+	}
+	if settings.GateLimit > 0 {
+		r.gateKey = settings.GateKey
 	}
 	receiver, err := broker.Open(ctx, source)
 	if err != nil {
@@ -52,7 +55,7 @@ func (r *reader) open(ctx context.Context, settings Settings) error {
 func (r *reader) run() {
 	ctx := r.flow.intake
 	for {
-		window, running := r.flow.scheduler.awaitRoom()
+		window, running := r.flow.scheduler.awaitRoom(max(1, r.input.Readers))
 		if !running {
 			return
 		}
@@ -91,18 +94,25 @@ func (r *reader) receive(ctx context.Context, window transport.Window) ([]transp
 
 func (r *reader) newJob(d transport.Delivery) *flowinstance.Job {
 	job := flowinstance.NewJob(r.input, d)
-	if r.orderKey == nil {
-		return job
+	job.Receiver = r.receiver
+	job.Key, job.GateKey = r.key(job, "orderKey", r.orderKey), r.key(job, "gate.key", r.gateKey)
+	return job
+}
+
+// key condemns a job that has none.
+func (r *reader) key(job *flowinstance.Job, setting string, e *expression.Expression) (text string) {
+	if e == nil {
+		return ""
 	}
 	r.scope.Message = job.Message
-	key, err := r.orderKey.Eval(&r.scope)
+	key, err := e.Eval(&r.scope)
 	if err == nil {
-		job.Key, err = message.Text(key)
+		text, err = message.Text(key)
 	}
 	if err != nil {
-		job.Condemn(fmt.Errorf("orderKey: %w", err))
+		job.Condemn(fmt.Errorf("%s: %w", setting, err))
 	}
-	return job
+	return text
 }
 
 func (r *reader) close(ctx context.Context) {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/integrationserver/integrationserver/pkg/failure"
+	"github.com/integrationserver/integrationserver/pkg/flow"
 	"github.com/integrationserver/integrationserver/pkg/flowinstance"
 )
 
@@ -23,15 +24,18 @@ type scheduler struct {
 	room       sync.Cond // signalled when readers may have room
 	afterwards []func()
 
-	settings Settings
-	policy   flowinstance.Policy
-	state    schedulerState
-	queue    *admission
-	sizer    sizer
-	pacer    pacer
-	meter    meter
-	crew     crew
-	tuner    *tuner // nil unless additionalInstances is auto
+	settings     Settings
+	policy       flowinstance.Policy
+	state        schedulerState
+	queue        *admission
+	sizer        sizer
+	pacer        pacer
+	meter        meter
+	crew         crew
+	tuner        *tuner       // nil unless additionalInstances is auto
+	layout       *flow.Layout // nil for a flow of one stage
+	threads      *threads     // nil unless some stages are shared
+	availability availability
 	// chore is ledger work that goes to the next free worker, ahead of any unit.
 	chore *chore
 
@@ -72,7 +76,19 @@ func newScheduler(f *Flow, settings Settings) *scheduler {
 func (s *scheduler) adopt(settings Settings, now time.Time) {
 	old := s.settings
 	s.settings = settings
+	if !settings.threadsLike(old) {
+		if s.restage(); s.state == running {
+			s.logStages()
+		}
+	}
 	s.policy = s.newPolicy()
+	if s.queue.expiration = settings.GateExpiration; s.queue.user != nil {
+		s.queue.user.setLimit(settings.GateLimit)
+		s.queue.nextExpiry = now
+	}
+	if settings.Instances() != old.Instances() {
+		s.availability = availability{}
+	}
 	if settings.CommitCount != old.CommitCount {
 		s.sizer = newSizer(settings)
 	}
@@ -100,21 +116,27 @@ func (s *scheduler) currentSettings() Settings {
 func (s *scheduler) update(change func(now time.Time)) {
 	s.mu.Lock()
 	now := time.Now()
-	if s.tuner != nil {
-		s.tuner.elapse(now, &s.crew)
-	}
+	s.elapse(now)
 	change(now)
+	s.queue.collect()
 	if s.state == running {
 		s.wakeAt(s.queue.resume(now), now)
+		s.queue.expire(now)
 		s.watchRate(now)
 		s.fitCrew()
 		s.dispatch(now)
+		for at := s.queue.nextExpiry; !at.IsZero() && !at.After(now); at = s.queue.nextExpiry {
+			s.queue.expire(now) // of lanes that dispatch has only now found to be waiting at the gate
+			s.dispatch(now)
+		}
 		s.wakeAt(s.meter.until, now)
+		s.wakeAt(s.queue.nextExpiry, now)
 		if _, hasRoom := s.window(); hasRoom {
 			s.room.Broadcast()
 		}
 	}
 	s.flow.host.giveUpSpare(&s.share)
+	s.queue.returnSpare()
 	afterwards := s.afterwards
 	s.afterwards = nil
 	s.mu.Unlock()
@@ -122,6 +144,23 @@ func (s *scheduler) update(change func(now time.Time)) {
 	for _, do := range afterwards {
 		do()
 	}
+}
+
+// elapse accounts for the time since the last event.
+func (s *scheduler) elapse(now time.Time) {
+	if s.state != running {
+		return
+	}
+	if s.tuner != nil {
+		s.tuner.elapse(now, &s.crew)
+	}
+	if s.braked || s.holds > 0 {
+		s.queue.clockStart = now // an outage is no wait at the gate
+	}
+	plan := s.flow.plan
+	s.availability.elapse(now, crewState{
+		allowed: s.allowed(), busy: s.crew.size - len(s.crew.idle), short: s.crew.short, held: plan.WaitingForConnection()+plan.WaitingAtCap() > 0,
+	})
 }
 
 func (s *scheduler) admit(jobs []*flowinstance.Job) {
@@ -147,35 +186,50 @@ func (s *scheduler) wakeAt(at, now time.Time) {
 	})
 }
 
-// finished takes back a worker and its task.
-func (s *scheduler) finished(w *worker, t task, result flowinstance.Result) {
+// unitResult is a unit that has ended.
+type unitResult struct {
+	jobs []*flowinstance.Job
+	flowinstance.Result
+}
+
+// unitEnded takes in a unit that has others behind it, and reports whether those should go on.
+func (s *scheduler) unitEnded(t task, unit unitResult) (goOn bool) {
+	s.update(func(now time.Time) {
+		s.queue.returnPermits(unit.jobs)
+		s.learn(t, unit, now)
+		goOn = s.state == running && !s.braked && s.holds == 0
+	})
+	return goOn
+}
+
+// finished takes back a worker and its jobs. last has no jobs if unitEnded has had it.
+func (s *scheduler) finished(w *worker, t task, last unitResult) {
 	s.update(func(now time.Time) {
 		s.free(w)
-		if t.chore != nil {
-			return
-		}
 		s.flow.host.unitEnded(&s.share)
 		s.queue.giveBack(t.jobs)
 		if t.probe {
 			s.probing = false
 		}
-		if result.Cancelled && s.settings.ProcessingTimeoutAction.restarts() && t.ctx == s.generation {
-			s.restartInstances()
+		if last.jobs != nil {
+			s.learn(t, last, now)
 		}
-		s.learn(t, result, now)
-		s.tune(t, result, now)
+		s.tune(t, last.Result, now)
 	})
 }
 
-func (s *scheduler) learn(t task, result flowinstance.Result, now time.Time) {
+func (s *scheduler) learn(t task, result unitResult, now time.Time) {
+	if result.Cancelled && s.settings.ProcessingTimeoutAction.restarts() && t.ctx == s.generation {
+		s.restartInstances()
+	}
 	kind := failure.KindOf(result.Err)
 	switch {
 	case result.Cut:
-		s.sizer.lower(finishedIn(t.jobs)/overrun, now)
+		s.sizer.lower(finishedIn(result.jobs)/overrun, now)
 	case result.Err != nil && !kind.Pauses() && kind != failure.Shutdown:
-		s.sizer.lower(len(t.jobs)/2, now)
+		s.sizer.lower(len(result.jobs)/2, now)
 	case result.Err == nil && result.Transactions == 1 && !t.started.Before(s.sizer.loweredAt):
-		s.sizer.observe(s.settings, len(t.jobs), result.Timing)
+		s.sizer.observe(s.settings, len(result.jobs), result.Timing)
 	}
 
 	slows := kind.Pauses() || kind == failure.Overload || kind == failure.Timeout
@@ -204,6 +258,12 @@ func (s *scheduler) hold() (release func()) {
 }
 
 func (s *scheduler) tune(t task, result flowinstance.Result, now time.Time) {
+	if s.threads != nil {
+		if reason := s.threads.taskEnded(now, t, s.queue.ready > 0); reason != "" {
+			to := s.threads.elastic.settled
+			s.afterwards = append(s.afterwards, func() { s.flow.plan.Log.Info().Int("threads", to).Msg("elastic: " + reason) })
+		}
+	}
 	if s.tuner == nil {
 		return
 	}
@@ -228,8 +288,14 @@ func (s *scheduler) stop() {
 	})
 }
 
-// wait returns when every worker has ended, and gives up the flow's claim on its pools.
+// wait returns when every worker has ended, and gives up the flow's claim on its gate and its pools.
 func (s *scheduler) wait() {
 	s.workers.Wait()
+	s.update(func(time.Time) {
+		if s.queue.user != nil {
+			s.queue.user.leave()
+			s.queue.user = nil
+		}
+	})
 	s.reserveConnections()
 }

@@ -1,12 +1,14 @@
 package workload
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/integrationserver/integrationserver/pkg/document"
 	"github.com/integrationserver/integrationserver/pkg/expression"
+	"github.com/integrationserver/integrationserver/pkg/flow"
 )
 
 // Limits on the settings.
@@ -25,7 +27,7 @@ type Settings struct {
 
 	CommitCount    Count         `key:"commitCount" default:"auto" help:"Most messages in a unit of work. auto takes a fair share of what already waits, sized to targetDuration"`
 	CommitInterval time.Duration `key:"commitInterval" default:"0" max:"1h" help:"Longest wait for a unit to fill"`
-	TargetDuration time.Duration `key:"targetDuration" default:"100ms" min:"1ms" help:"How long an auto unit should take"`
+	TargetDuration time.Duration `key:"targetDuration" default:"100ms" min:"1ms" help:"The time that auto units should stay under, on average"`
 
 	MaximumRate             float64       `key:"maximumRateMsgsPerSec" default:"0" min:"0" max:"1000000000" help:"Input is delayed to keep the whole flow under this rate; 0 for no limit"`
 	NotificationThreshold   float64       `key:"notificationThresholdMsgsPerSec" default:"0" min:"0" max:"1000000000" help:"An event is published when the rate passes this, and when it falls back; 0 for none"`
@@ -38,6 +40,63 @@ type Settings struct {
 	BackoutThreshold int                    `key:"backoutThreshold" default:"1" min:"1" max:"1000" help:"Attempts at a message before it goes to the backout queue"`
 	Order            Order                  `key:"order" default:"none" oneOf:"none,queue,key" help:"Which messages must commit in the order of their queue"`
 	OrderKey         *expression.Expression `key:"orderKey" help:"With order: key, the value that messages keep their order within"`
+
+	GateLimit      int                    `key:"gate.limit" default:"0" min:"0" max:"1000000" help:"The most messages in progress for each gate key, over all flows that name the gate; 0 for no gate"`
+	GateName       string                 `key:"gate.name" help:"Flows that give the same name share the gate. If not set, it is the flow's own"`
+	GateKey        *expression.Expression `key:"gate.key" help:"The value that the limit applies to; one for all messages if not set"`
+	GateExpiration time.Duration          `key:"gate.expiration" default:"0" help:"A message that waits longer at the gate goes to its input's expired terminal, or else the backout queue; 0 for never"`
+
+	TickInterval time.Duration `key:"tickInterval" default:"0" help:"How often an idle instance gets a tick, for nodes whose state depends on time; 0 for never"`
+
+	Parallelism       int        `key:"parallelism" default:"1" min:"1" max:"256" help:"The threads that a large unit may spread its stateless nodes over"`
+	ParallelThreshold int        `key:"parallelThreshold" default:"500" min:"1" help:"The fewest records in a unit for that"`
+	ThreadingModel    flow.Model `key:"threadingModel" default:"automatic" oneOf:"automatic,manual,dedicated,dynamic" help:"Where an instance is cut into stages that work on different units at once"`
+	Threads           int        `key:"threads" default:"0" min:"0" max:"1024" help:"How many threads dynamic stages share, or with elastic the most; 0 for one to each stage"`
+	Elastic           *bool      `key:"elastic" help:"Have that number found by trial. If not set, true unless threads is set"`
+
+	// modelImposed is set if ThreadingModel comes from outside the flow file, and so wins over the models of subflows.
+	modelImposed bool
+}
+
+// Decode reads settings. Those of the gate may be written as a map.
+func (s *Settings) Decode(n *document.Node) (problems document.Problems) {
+	n = flatten(n, &problems)
+	return append(problems, document.Decode(n, s)...)
+}
+
+// flatten makes a setting of each entry under gate, so that each resolves on its own.
+func flatten(n *document.Node, problems *document.Problems) *document.Node {
+	gate := n.Get("gate")
+	if gate == nil {
+		return n
+	}
+	if gate.Kind != document.Map && gate.Kind != document.Null {
+		problems.Add(gate.Pos, "gate is a map, as in gate: {limit: 5}; one part of it is set as gate.limit")
+	}
+	n = n.Without("gate")
+	for _, field := range gate.Fields {
+		field.Key = "gate." + field.Key
+		n = n.With(field)
+	}
+	return n
+}
+
+// IsSetting reports whether a key names a setting.
+func IsSetting(key string) bool {
+	return slices.ContainsFunc(document.Describe(&Settings{}), func(k document.Key) bool { return k.Name == key })
+}
+
+func (s Settings) elastic() bool {
+	if s.Elastic == nil {
+		return s.Threads == 0
+	}
+	return *s.Elastic
+}
+
+// threadsLike reports whether both give the same stages and shared threads.
+func (s Settings) threadsLike(other Settings) bool {
+	return s.ThreadingModel == other.ThreadingModel && s.modelImposed == other.modelImposed && s.Parallelism == other.Parallelism &&
+		s.Threads == other.Threads && s.elastic() == other.elastic() && s.Instances() == other.Instances()
 }
 
 // Instances is the most instances that the flow may have.
@@ -55,7 +114,15 @@ func (s Settings) precreates() bool {
 
 // readsLike reports whether messages are read and claimed in the same way under both.
 func (s Settings) readsLike(other Settings) bool {
-	return s.Delivery == other.Delivery && s.Order == other.Order && (s.Order != KeyOrder || s.OrderKey.String() == other.OrderKey.String())
+	return s.Delivery == other.Delivery && s.Order == other.Order && (s.Order != KeyOrder || s.OrderKey.String() == other.OrderKey.String()) &&
+		(s.GateLimit > 0) == (other.GateLimit > 0) && s.GateName == other.GateName && sourceOf(s.GateKey) == sourceOf(other.GateKey)
+}
+
+func sourceOf(e *expression.Expression) string {
+	if e == nil {
+		return ""
+	}
+	return e.String()
 }
 
 // TimeoutAction is what a processing time-out does besides publishing an event.

@@ -160,7 +160,7 @@ func (s *settler) acknowledge() {
 		for _, r := range s.flow.readers {
 			ids = ids[:0]
 			for _, job := range units.jobs {
-				if job.Input == r.input {
+				if job.Receiver == r.receiver {
 					ids = append(ids, job.ID)
 				}
 			}

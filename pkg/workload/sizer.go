@@ -9,6 +9,8 @@ import (
 const (
 	// maxAutoUnit is where larger units stop paying, and only hold more locks. A power of two takes the fewest statements.
 	maxAutoUnit = 1024
+	// aim is the percentage of the target that units are sized to, so that the average stays under it when some run over.
+	aim = 80
 	// overrun is how many times its target an auto unit may take before it is cut short.
 	overrun = 5
 	// maxUnitBytes closes a unit of large messages early.
@@ -25,6 +27,7 @@ type sizer struct {
 	loweredAt time.Time
 	// These are moving averages of an instance's time for one message, and for one unit.
 	perMessage, perUnit time.Duration
+	unitSize            float64
 }
 
 func newSizer(s Settings) sizer {
@@ -35,10 +38,11 @@ func newSizer(s Settings) sizer {
 func (z *sizer) observe(s Settings, size int, t flowinstance.Timing) {
 	sample := t.Elapsed / time.Duration(size)
 	if z.perMessage == 0 {
-		z.perMessage, z.perUnit = sample, t.Elapsed
+		z.perMessage, z.perUnit, z.unitSize = sample, t.Elapsed, float64(size)
 	}
 	z.perUnit += (t.Elapsed - z.perUnit) / 4
 	z.perMessage += (sample - z.perMessage) / 4
+	z.unitSize += (float64(size) - z.unitSize) / 4
 
 	if s.CommitCount != Auto {
 		z.limit = min(2*z.limit, int(s.CommitCount))
@@ -46,7 +50,7 @@ func (z *sizer) observe(s Settings, size int, t flowinstance.Timing) {
 	}
 	// When beginning and committing alone use up the target, a small unit would
 	// still miss it, and waste a slow database's time as well.
-	budget := max(s.TargetDuration-t.Overhead, t.Overhead)
+	budget := max(s.TargetDuration*aim/100-t.Overhead, t.Overhead)
 	fits := float64(size) * float64(budget) / float64(max(t.Elapsed-t.Overhead, time.Microsecond))
 	switch {
 	case fits < float64(size):

@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"math/rand/v2"
 	"testing"
 	"time"
 
@@ -17,9 +18,9 @@ func TestAutoUnitsSettleOnTheTarget(t *testing.T) {
 		want                 int
 	}{
 		{ms, time.Microsecond, maxAutoUnit},
-		{ms, 9 * ms, 11},
+		{ms, 9 * ms, 8},
 		{ms, time.Second, 1},
-		{20 * ms, ms, 80},
+		{20 * ms, ms, 60},
 		{400 * ms, ms, 400}, // a distant database must not shrink units to one
 	} {
 		for range 20 {
@@ -28,6 +29,23 @@ func TestAutoUnitsSettleOnTheTarget(t *testing.T) {
 		if z.limit != c.want {
 			t.Errorf("%+v: the limit is %d", c, z.limit)
 		}
+	}
+}
+
+func TestUnitsAverageUnderTheTargetWhileCostsChange(t *testing.T) {
+	settings := Settings{CommitCount: Auto, TargetDuration: time.Second}
+	z, random := newSizer(settings), rand.New(rand.NewPCG(1, 0))
+	var total time.Duration
+	units := 0
+	for _, cost := range []float64{2, 6, 3, 12, 40, 5, 15} { // milliseconds a message, each for twenty units
+		for range 20 {
+			elapsed := time.Duration(float64(z.limit) * cost * (0.8 + 0.4*random.Float64()) * float64(time.Millisecond))
+			z.observe(settings, z.limit, flowinstance.Timing{Elapsed: elapsed})
+			total, units = total+elapsed, units+1
+		}
+	}
+	if average := total / time.Duration(units); average > time.Second || average < 600*time.Millisecond {
+		t.Errorf("a unit took %s on average", average)
 	}
 }
 

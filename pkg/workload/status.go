@@ -38,6 +38,17 @@ type Status struct {
 	ReadAhead int `json:"readAhead"`
 	// UnitLimit is the most messages that the next unit may take.
 	UnitLimit int `json:"unitLimit"`
+	// UnitSeconds is the time that a unit takes, and UnitMessages its size, averaged over the last few.
+	UnitSeconds  float64 `json:"unitSeconds"`
+	UnitMessages float64 `json:"unitMessages"`
+	// WaitingAtCap counts the instances that wait to enter a node or a subflow with concurrentTasks.
+	WaitingAtCap int `json:"waitingAtCap"`
+	// Stages is 1 for a flow whose instances have one thread each. Threads counts those that a dynamic flow shares.
+	Stages  int `json:"stages"`
+	Threads int `json:"threads,omitempty"`
+
+	Available *Availability `json:"available,omitempty"`
+	Gate      *GateStatus   `json:"gate,omitempty"`
 
 	Counts
 }
@@ -46,6 +57,8 @@ type Status struct {
 type Counts struct {
 	Processed int64 `json:"processed"`
 	BackedOut int64 `json:"backedOut"`
+	// Records counts the rows written and the outputs made.
+	Records int64 `json:"records"`
 	// Repeats counts redelivered messages that the ledger kept from running twice.
 	Repeats int64 `json:"repeats"`
 	Units   int64 `json:"units"`
@@ -73,6 +86,7 @@ func (c *counters) record(jobs []*flowinstance.Job, result flowinstance.Result) 
 		switch job.Outcome {
 		case flowinstance.Applied:
 			c.Processed++
+			c.Records += job.Records
 			c.recordLatency(job, now)
 		case flowinstance.BackedOut:
 			c.BackedOut++
@@ -90,10 +104,16 @@ func (c *counters) record(jobs []*flowinstance.Job, result flowinstance.Result) 
 	}
 }
 
+func (c *counters) recordTick(job *flowinstance.Job) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.Records += job.Records
+}
+
 // Status does no I/O, so it answers during any outage.
 func (f *Flow) Status() Status {
 	status := f.scheduler.status()
-	status.WaitingForConnection = f.plan.WaitingForConnection()
+	status.WaitingForConnection, status.WaitingAtCap = f.plan.WaitingForConnection(), f.plan.WaitingAtCap()
 	f.counters.mu.Lock()
 	status.Counts = f.counters.Counts
 	f.counters.mu.Unlock()
@@ -135,9 +155,15 @@ func (f *Flow) worstTrouble() (since time.Time, cause error) {
 func (s *scheduler) status() Status {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return Status{
+	s.elapse(time.Now())
+	status := Status{
 		State:     [...]State{starting: Starting, running: Running, stopped: Stopped}[s.state],
 		Instances: s.crew.size, PeakInstances: s.crew.peak, Busy: s.crew.size - len(s.crew.idle),
-		ReadAhead: s.queue.count, UnitLimit: s.unitLimit(),
+		ReadAhead: s.queue.count, UnitLimit: s.unitLimit(), UnitSeconds: s.sizer.perUnit.Seconds(), UnitMessages: s.sizer.unitSize,
+		Stages: s.stages(), Available: s.availability.report(s.settings), Gate: s.queue.gateStatus(),
 	}
+	if s.threads != nil {
+		status.Threads = s.threads.level
+	}
+	return status
 }

@@ -2,6 +2,7 @@ package workload
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/integrationserver/integrationserver/pkg/failure"
@@ -24,6 +25,8 @@ type worker struct {
 	connected bool
 	// failures counts transient failures in a row.
 	failures int
+	// workedAt is when it last finished a unit, and tickedAt when a tick was last due.
+	workedAt, tickedAt time.Time
 }
 
 func (w *worker) run() {
@@ -31,83 +34,106 @@ func (w *worker) run() {
 		w.instance = flowinstance.New(w.flow.plan)
 	}
 	defer func() { w.instance.Disconnect() }()
-	workedAt := time.Now()
-	for {
-		t, ok := w.next(workedAt)
-		if !ok {
-			return
-		}
+	w.workedAt = time.Now()
+	for t, ok := w.next(); ok; t, ok = w.next() {
 		if t.ctx != w.generation {
 			w.instance.Disconnect()
 			w.instance, w.generation = flowinstance.New(w.flow.plan), t.ctx
 		}
-		var result flowinstance.Result
-		if t.chore != nil {
+		switch {
+		case t.tick:
+			w.tick(t)
+		case t.chore != nil:
 			t.chore.run(t.ctx, w.instance)
-		} else {
-			result = w.runUnit(t)
-			workedAt = time.Now()
+			w.flow.scheduler.update(func(time.Time) { w.flow.scheduler.free(w) })
+		default:
+			w.runUnits(t)
 		}
-		w.flow.scheduler.finished(w, t, result)
 	}
+}
+
+// idleTimers are what an idle worker does besides waiting. A nil one never fires.
+type idleTimers struct {
+	retire, disconnect, tick <-chan time.Time
 }
 
 // next waits for a task. Meanwhile an on-demand instance closes its own
 // connections and retires, each when its time comes.
-func (w *worker) next(workedAt time.Time) (t task, ok bool) {
+func (w *worker) next() (t task, ok bool) {
 	select {
 	case t, ok = <-w.tasks:
 		return t, ok
 	default:
 	}
-	retire, disconnect := w.prepareToIdle(workedAt)
+	timers := w.prepareToIdle()
 	for {
 		select {
 		case t, ok = <-w.tasks:
 			return t, ok
 		case <-w.reconsider:
-			retire, disconnect = w.prepareToIdle(workedAt)
-		case <-retire:
+			timers = w.prepareToIdle()
+		case <-timers.retire:
 			w.flow.scheduler.retire(w)
-		case <-disconnect:
+		case <-timers.disconnect:
 			w.instance.Disconnect()
+		case w.tickedAt = <-timers.tick:
+			w.flow.scheduler.offerTick(w)
+			timers = w.prepareToIdle()
 		}
 	}
 }
 
-func (w *worker) prepareToIdle(workedAt time.Time) (retire, disconnect <-chan time.Time) {
-	settings := w.flow.scheduler.currentSettings()
+func (w *worker) prepareToIdle() (timers idleTimers) {
+	settings, idle := w.flow.scheduler.currentSettings(), time.Since(w.workedAt)
+	if settings.TickInterval > 0 && w.flow.plan.Graph.Ticks {
+		timers.tick = time.After(settings.TickInterval - min(idle, time.Since(w.tickedAt)))
+	}
 	if settings.precreates() {
 		if !w.connected {
 			w.connected = true
 			_ = w.instance.Connect(w.flow.intake) // its first unit tries again, and reports
 		}
-		return nil, nil
+		return timers
 	}
 	w.connected = false
 	if timeout := w.flow.plan.ConnectionIdleTimeout(); timeout > 0 {
-		disconnect = time.After(timeout - time.Since(workedAt))
+		timers.disconnect = time.After(timeout - idle)
 	}
-	return time.After(settings.InstanceIdleTimeout - time.Since(workedAt)), disconnect
+	timers.retire = time.After(settings.InstanceIdleTimeout - idle)
+	return timers
 }
 
-func (w *worker) runUnit(t task) flowinstance.Result {
+func (w *worker) runUnits(t task) {
 	f := w.flow
-	result := w.instance.Run(t.ctx, t.jobs, t.policy)
-	f.counters.record(t.jobs, result)
-	// Outputs join the settler's line before their keys are released, which keeps them in order.
-	f.settler.add(t.jobs)
-
-	kind := failure.KindOf(result.Err)
-	if result.Err == nil || kind != failure.Transient && kind != failure.Deadlock {
-		w.failures = 0
-		return result
+	var last unitResult
+	var waited time.Duration
+	left := len(t.jobs)
+	for jobs, result := range w.instance.RunAll(t.ctx, slices.Collect(slices.Chunk(t.jobs, t.unitSize)), t.policy) {
+		f.counters.record(jobs, result)
+		// Outputs join the settler's line before their keys are released, which keeps them in order.
+		f.settler.add(jobs)
+		last, left, waited = unitResult{jobs, result}, left-len(jobs), waited+result.Waited
+		if left > 0 && result.Err == nil {
+			goOn := f.scheduler.unitEnded(t, last)
+			if last = (unitResult{}); !goOn {
+				break
+			}
+		}
 	}
 	// The worker waits with its messages in hand, so that it does not run later ones first.
+	w.backOff(last.Err)
+	w.workedAt, last.Waited = time.Now(), waited
+	f.scheduler.finished(w, t, last)
+}
+
+func (w *worker) backOff(err error) {
+	if kind := failure.KindOf(err); err == nil || kind != failure.Transient && kind != failure.Deadlock {
+		w.failures = 0
+		return
+	}
 	w.failures++
 	if w.failures&(w.failures-1) == 0 { // the first, second, fourth, eighth...
-		f.log.Warn().Err(result.Err).Int("failures", w.failures).Msg("trying a unit again")
+		w.flow.log.Warn().Err(err).Int("failures", w.failures).Msg("trying a unit again")
 	}
-	sleep(f.intake, backoff(w.failures))
-	return result
+	sleep(w.flow.intake, backoff(w.failures))
 }

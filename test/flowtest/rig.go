@@ -4,6 +4,7 @@ package flowtest
 import (
 	"context"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -30,12 +31,20 @@ func YAML(t testing.TB, text string) *document.Node {
 	return root
 }
 
-// Build checks the text of a flow file, as the flow app/test.
+// Build checks the text of a flow file, as the flow app/test. Subflows may follow, each after a line "=== NAME".
 func Build(t testing.TB, text string, types ...flow.Type) (*flow.Graph, document.Problems) {
 	t.Helper()
-	definition, problems := flow.Parse("app/test", YAML(t, text))
-	graph, more := flow.Build(definition, slices.Concat(types, nodes.Builtin()))
-	return graph, append(problems, more...)
+	files := strings.Split(text, "\n=== ")
+	definition, problems := flow.Parse("app/test", YAML(t, files[0]))
+	subflows := map[string]flow.Subflow{}
+	for _, file := range files[1:] {
+		name, content, _ := strings.Cut(file, "\n")
+		subflow, more := flow.ParseSubflow(YAML(t, content))
+		subflows[name], problems = subflow, append(problems, more...)
+	}
+	definition, inlining := definition.Inline(subflows)
+	graph, building := flow.Build(definition, slices.Concat(types, nodes.Builtin()))
+	return graph, slices.Concat(problems, inlining, building)
 }
 
 // Rig is an embedded broker and any data sources.

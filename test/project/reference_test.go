@@ -127,6 +127,9 @@ func nodeReference() string {
 			fmt.Fprintln(&b, keyTable("Property", keys))
 		}
 	}
+	fmt.Fprintf(&b, "## %s\n\nStands for the nodes of a [subflow](flows.md#subflows).\n\nTerminals: `out`, and those that the subflow lists.\n\n%s\n",
+		flow.SubflowType, keyTable("Property", document.Describe(&flow.SubflowUse{})))
+	fmt.Fprintf(&b, "## Every node\n\n%s\n", keyTable("Property", document.Describe(&flow.Controls{})))
 	return b.String()
 }
 

@@ -31,10 +31,10 @@ func keysOf(declaration any) (names []string) {
 
 func ownerOf(key string) Owner {
 	switch {
+	case workload.IsSetting(key):
+		return OfWorkload
 	case strings.Contains(key, "."):
 		return OfNode
-	case slices.Contains(keysOf(&workload.Settings{}), key):
-		return OfWorkload
 	case slices.Contains(keysOf(&config.DataSource{}), key):
 		return OfDataSource
 	}

@@ -1,0 +1,22 @@
+package nodes_test
+
+import (
+	"testing"
+
+	"github.com/integrationserver/integrationserver/test/flowtest"
+)
+
+func TestSubflowsAreReusedNestedAndLeftByTheirTerminals(t *testing.T) {
+	plan := flowtest.NewRig(t).Plan(input + `- {name: small, type: subflow, subflow: check, wires: {out: double, refused: other}}
+- {name: double, type: subflow, subflow: add, properties: {sum.body: body * 2}}
+- {name: large, type: subflow, subflow: check, properties: {test.when: body > 10, plus.sum.body: body + 100}}` + out + other + `
+=== check
+terminals: [refused]
+nodes:
+- {name: test, type: filter, when: body < 10, wires: {out: plus, else: refused}}
+- {name: plus, type: subflow, subflow: add}
+=== add
+nodes:
+- {name: sum, type: transform, body: body + 1}`)
+	expect(t, outputs(t, plan, "7", "1", "50", `"x"`), "OUT 116", "OTHER 50", "backout small.test: *")
+}
