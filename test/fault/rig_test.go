@@ -43,6 +43,8 @@ type setup struct {
 	qty string
 	// noOutput leaves out the node that confirms each stored message.
 	noOutput bool
+	// under names an entry of controls to run under; that of the -under flag if not set.
+	under string
 	// undeployed leaves deployment to the case.
 	undeployed bool
 }
@@ -122,13 +124,13 @@ func (r *rig) configure(s *harness.Server) {
 
 	flow := fmt.Sprintf(`workload: {%s}
 nodes:
-  - {name: read, type: queueInput, queue: %s}
+  - {name: read, type: queueInput, queue: %s}%s
   - name: save
     type: insert
     dataSource: DB
     table: entries
     columns: {id: body.id, lane: body.lane, qty: %q}
-`, r.workload, inputQueue, cmp.Or(r.qty, "body.qty"))
+`, r.concurrency(), inputQueue, r.earlyNodes(), cmp.Or(r.qty, "body.qty"))
 	if !r.noOutput {
 		flow += fmt.Sprintf("  - {name: confirm, type: queueOutput, queue: %s}\n", outputQueue)
 	}
