@@ -72,12 +72,8 @@ func (a *arena) server(broker string, flows map[string]string) *exec.Cmd {
 }
 
 // loop is the program in the folder of that name.
-func loop(t *testing.T, name string, args ...string) contender {
-	path := filepath.Join(t.TempDir(), "loop")
-	if output, err := exec.Command("go", "build", "-o", path, "./loop").CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, output)
-	}
-	return contender{name: name, command: func(*arena) *exec.Cmd { return exec.Command(path, args...) }}
+func loop(name string, args ...string) contender {
+	return contender{name: name, command: func(*arena) *exec.Cmd { return exec.Command(loopProgram, args...) }}
 }
 
 func outsider(name, command string) contender {
@@ -98,7 +94,7 @@ func (a *arena) start(cmd *exec.Cmd) *process {
 	log := must(os.Create(p.log))(a.t)
 	defer log.Close()
 	cmd.Stdout, cmd.Stderr = log, log
-	cmd.Env = append(os.Environ(), "BENCH_BROKER="+a.broker.URL, "BENCH_STREAM="+inputStream, "BENCH_INPUT="+inputQueue, "BENCH_OUTPUT="+outputQueue)
+	cmd.Env = append(os.Environ(), "GORACE=halt_on_error=1 atexit_sleep_ms=0", "BENCH_BROKER="+a.broker.URL, "BENCH_STREAM="+inputStream, "BENCH_INPUT="+inputQueue, "BENCH_OUTPUT="+outputQueue)
 	if a.db != nil {
 		cmd.Env = append(cmd.Env, "BENCH_DATABASE="+a.db.URL)
 	}

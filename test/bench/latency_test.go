@@ -14,7 +14,7 @@ func TestLatency(t *testing.T) {
 	const rate = 1000
 	warmUp, count := sized(rate, 10), sized(11*rate, 100)
 	a := newArena(t, "postgres")
-	withLedger := loop(t, "loop with a ledger", "-ledger")
+	withLedger := loop("loop with a ledger", "-ledger")
 	a.compare(func(c contender) []figure {
 		l := load{count: count}
 		var mu sync.Mutex
@@ -57,7 +57,7 @@ func TestLatency(t *testing.T) {
 func TestStartAndIdle(t *testing.T) {
 	const firstCommit, idleMemory = "ms to first commit", "idle MiB"
 	a := newArena(t, "postgres")
-	rivals := append([]contender{loop(t, "loop", "-ledger")}, outside[a.work]...)
+	rivals := append([]contender{loop("loop", "-ledger")}, outside[a.work]...)
 	r := a.compare(func(c contender) []figure {
 		l := load{count: 500} // a whole batch, so that no contender waits for one to fill
 		a.publish(l, 1, l.count)

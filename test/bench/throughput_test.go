@@ -37,7 +37,7 @@ func (a *arena) drain(standard load) func(contender) []figure {
 
 func TestPostgres(t *testing.T) {
 	a := newArena(t, "postgres")
-	withLedger, plain := loop(t, "loop with a ledger", "-linger=20ms", "-workers=2", "-ledger"), loop(t, "loop", "-linger=20ms", "-workers=2")
+	withLedger, plain := loop("loop with a ledger", "-linger=20ms", "-workers=2", "-ledger"), loop("loop", "-linger=20ms", "-workers=2")
 	r := a.compare(a.drain(load{count: *messages}),
 		append([]contender{ours("defaults", ""), withLedger, ours("atLeastOnce", "delivery: atLeastOnce"), plain}, outside[a.work]...)...)
 	r.ratio(perSecond, "defaults", append([]contender{withLedger}, outside[a.work]...)...)
@@ -47,7 +47,7 @@ func TestPostgres(t *testing.T) {
 
 func TestPostgresRowByRow(t *testing.T) {
 	a := newArena(t, "postgres")
-	plain := loop(t, "loop", "-batch=1", "-workers=16")
+	plain := loop("loop", "-batch=1", "-workers=16")
 	a.compare(a.drain(load{count: *messages / 5}),
 		ours("16 instances", "commitCount: 1, delivery: atLeastOnce, additionalInstances: 15, startInstancesWhenFlowStarts: true"), plain,
 	).ratio(perSecond, "16 instances", plain)
@@ -60,7 +60,7 @@ func TestSQLite(t *testing.T)       { beside(t, "sqlite", "-linger=20ms", "-ledg
 // beside compares default settings with the loop.
 func beside(t *testing.T, work string, loopArgs ...string) {
 	a := newArena(t, work)
-	rivals := append([]contender{loop(t, "loop", loopArgs...)}, outside[work]...)
+	rivals := append([]contender{loop("loop", loopArgs...)}, outside[work]...)
 	a.compare(a.drain(load{count: *messages}), append([]contender{ours("defaults", "")}, rivals...)...).ratio(perSecond, "defaults", rivals...)
 }
 

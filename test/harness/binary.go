@@ -18,14 +18,19 @@ import (
 const binaryVariable = "INTEGRATIONSERVER_BINARY"
 
 // Main is a TestMain that builds the binary first, with the race detector if the tests have it.
-func Main(m *testing.M) { os.Exit(run(m)) }
+func Main(m *testing.M) { os.Exit(Run(m)) }
 
-func run(m *testing.M) int {
+// Run is Main for a TestMain that has more to do. It returns the exit status.
+func Run(m *testing.M) int {
 	if os.Getenv(binaryVariable) == "" {
+		var path string
 		dir, err := os.MkdirTemp("", "integrationserver-binary-")
 		if err == nil {
 			defer os.RemoveAll(dir) //nolint:errcheck // a temporary folder
-			err = build(dir)
+			path, err = Build(dir, "./cmd/integrationserver")
+		}
+		if err == nil {
+			err = os.Setenv(binaryVariable, path)
 		}
 		if err != nil {
 			fmt.Fprintln(os.Stderr, err)
@@ -35,8 +40,9 @@ func run(m *testing.M) int {
 	return testserver.Run(m)
 }
 
-func build(dir string) error {
-	path := filepath.Join(dir, "integrationserver")
+// Build builds a program of the source tree, with the race detector if the tests have it, and returns its path.
+func Build(dir, program string) (string, error) {
+	path := filepath.Join(dir, filepath.Base(program))
 	if runtime.GOOS == "windows" {
 		path += ".exe"
 	}
@@ -44,12 +50,12 @@ func build(dir string) error {
 	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		args = append(args, "-race")
 	}
-	cmd := exec.Command("go", append(args, "./cmd/integrationserver")...)
+	cmd := exec.Command("go", append(args, program)...)
 	cmd.Dir = Root()
 	if output, err := cmd.CombinedOutput(); err != nil {
-		return fmt.Errorf("building the binary: %w\n%s", err, output)
+		return "", fmt.Errorf("building %s: %w\n%s", program, err, output)
 	}
-	return os.Setenv(binaryVariable, path)
+	return path, nil
 }
 
 // Binary is the path of the binary under test.
