@@ -26,6 +26,7 @@ type Graph struct {
 
 	// steps is in written order, and sorted has each before all that it leads to.
 	steps, sorted []*Step
+	forgets       []func()
 }
 
 // Step is a node's place in a Graph.

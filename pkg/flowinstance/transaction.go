@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/integrationserver/integrationserver/pkg/failure"
 	"github.com/integrationserver/integrationserver/pkg/flow"
 	"github.com/integrationserver/integrationserver/pkg/flowinstance/internal/ledger"
 	"github.com/integrationserver/integrationserver/pkg/transport"
@@ -80,6 +81,7 @@ func (u *unit) commit(ctx context.Context) error {
 				continue
 			}
 			if err := session.Commit(ctx); err != nil {
+				u.doubt(err)
 				return u.fail(err, nil)
 			}
 		}
@@ -101,9 +103,17 @@ func (u *unit) commitLoneRow(ctx context.Context) error {
 	}
 	u.wroteAny = true
 	if err := session.Insert(ctx, row.Insert, u.rows.values); err != nil {
+		u.doubt(err)
 		return u.fail(&flow.Error{Node: row.By.Name, Err: err}, row.owner)
 	}
 	return nil
+}
+
+// doubt follows a commit that failed. Unless the database refused it, it may have gone through.
+func (u *unit) doubt(err error) {
+	if failure.KindOf(err) != failure.Own {
+		u.plan.Graph.Doubt()
+	}
 }
 
 func (u *unit) holdOutputs(ctx context.Context) error {

@@ -17,7 +17,8 @@ func deduplicateType() flow.Type {
 	return flow.Type{
 		Name: "deduplicate",
 		Help: "Sends a message to duplicate if another with its key stands for it, and otherwise to out. " +
-			"Its memory is shared by all instances, and lasts until the flow is deployed again or the server stops.",
+			"Its memory is shared by all instances, and lasts until the flow is deployed again or the server stops. " +
+			"With keep: changed it also ends when the flow stops, or the outcome of a commit is unknown.",
 		Terminals:  []string{flow.Out, duplicateTerminal},
 		Properties: func() flow.Properties { return &deduplicate{} },
 	}
@@ -45,6 +46,9 @@ func (n *deduplicate) Prepare(s *flow.Setup) {
 		count = *n.Count
 	}
 	n.memory = newKeyMemory(count, n.Time)
+	if n.Keep == "changed" {
+		s.OnDoubt(n.memory.forget) // stale content would drop a change back to it
+	}
 	s.Relays(flow.Traits{})
 	if n.Keep == "last" {
 		s.Previews()

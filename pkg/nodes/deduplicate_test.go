@@ -82,6 +82,31 @@ func TestARedeliveredMessageIsNoCopyOfItself(t *testing.T) {
 	}
 }
 
+func TestAChangeBackIsKeptAfterACommitWhoseReplyWasLost(t *testing.T) {
+	rig, db := flowtest.NewRig(t), testserver.Postgres(t)
+	db.Exec(t, "CREATE TABLE t (n INTEGER)")
+	proxy, url := db.Proxy(t)
+	rig.AddSource("DB", url)
+	plan := rig.Plan(deduplicateFlow(`keep: changed, content: "body[1]"`, ""))
+	if err := plan.EnsureLedger(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	instance, policy := flowinstance.New(plan), flowinstance.Policy{BackoutThreshold: 1, ExactlyOnce: true}
+	jobs := flowtest.Jobs(plan, "queue", `["a","open",1]`, `["a","frozen",2]`, `["a","open",3]`)
+	for i, job := range jobs {
+		if i == 1 {
+			proxy.LoseReply([]byte("COMMIT"))
+		}
+		testserver.Eventually(t, "it is done", func() bool {
+			instance.Run(t.Context(), jobs[i:i+1], policy)
+			return job.Outcome != flowinstance.Pending
+		})
+	}
+	if expect(t, linesOf(jobs), "OUT 1", "OUT 2", "OUT 3"); jobs[1].Outcome != flowinstance.Repeated {
+		t.Error("no reply was lost")
+	}
+}
+
 func TestACopyWaitsForTheUnitThatHasTheFirst(t *testing.T) {
 	for n, want := range map[int][]string{1: {"OUT 3"}, -1: {"OUT 2", "OUT 3"}} {
 		inside, goOn := make(chan struct{}), make(chan struct{})

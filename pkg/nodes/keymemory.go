@@ -69,6 +69,12 @@ func (k *keyMemory) claim(owner *keepNew, key digest, seen sighting) (settle fun
 	}, nil
 }
 
+func (k *keyMemory) forget() {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.committed = newRecent[sighting](k.committed.size, k.committed.lifetime)
+}
+
 func (k *keyMemory) sweep() {
 	k.mu.Lock()
 	defer k.mu.Unlock()

@@ -183,6 +183,7 @@ func (f *Flow) Stop(grace context.Context) {
 		f.scheduler.stop()
 		f.feeding.Wait()
 		f.scheduler.wait()
+		f.plan.Graph.Doubt()
 
 		f.settler.close(f.work)
 		ctx, cancel := context.WithTimeout(context.Background(), settleTime)

@@ -96,3 +96,19 @@ func TestTicksKeepNoInstanceFromRetiring(t *testing.T) {
 	b.open()
 	awaitStatus(t, f, "they retire", func(s workload.Status) bool { return s.Instances == 1 && s.Processed == 9 })
 }
+
+// Messages that were not settled come again after a stop, and may be older than what the node remembers.
+func TestKeepChangedTrustsNothingFromBeforeAStop(t *testing.T) {
+	rig := flowtest.NewRig(t)
+	plan := rig.Plan(input + "- {name: once, type: deduplicate, key: body, keep: changed}\n- {name: out, type: queueOutput, queue: OUT}")
+	for range 2 {
+		f := (&workload.Host{}).NewFlow(plan, settingsOf(t, plan.Graph, "{}"))
+		f.Start(t.Context())
+		rig.Put("IN", "1", "1")
+		awaitEmpty(t, rig, "IN")
+		f.Stop(t.Context())
+	}
+	if depth := rig.Queue("OUT").Depth; depth != 2 {
+		t.Errorf("%d outputs", depth)
+	}
+}
