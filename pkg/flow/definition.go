@@ -25,9 +25,10 @@ type NodeDefinition struct {
 	// LeadsOn wires the main terminal to the next node in the list, unless that is an input.
 	LeadsOn bool
 
-	// within names the use of a subflow that the node came from; inlined marks its ways in and out.
-	within  string
-	inlined bool
+	// within names the use of a subflow that the node came from; inlined marks its ways in and out,
+	// and sideExit those ways out that are not out.
+	within            string
+	inlined, sideExit bool
 }
 
 // Wire connects a terminal of one node to another node.

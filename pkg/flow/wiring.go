@@ -25,6 +25,8 @@ func (b *builder) wire(index int) {
 				def.Name, wire.To, document.Suggest(wire.To, slices.Sorted(maps.Keys(b.byName))))
 		case to.input:
 			b.problems.Add(wire.Pos, "node %s: %s is an input, so nothing can be wired to it", def.Name, wire.To)
+		case b.def.Nodes[to.index].sideExit && !to.Wired(Out):
+			// The use, which is wired before its nodes, leaves this way out open. A wire to it would swallow errors.
 		case from != nil:
 			from.targets = append(from.targets, to)
 		}
