@@ -54,6 +54,18 @@ func (a *admission) keyOf(job *flowinstance.Job) string {
 	return job.GateKey
 }
 
+// keyOnReturn is keyOf for a job that comes back from a unit. At a gate those have lanes of their own:
+// they never expire, and would keep those behind them from it. The diverted ones need no permit at all.
+func (a *admission) keyOnReturn(job *flowinstance.Job) string {
+	switch {
+	case a.ordered || a.user == nil:
+		return a.keyOf(job)
+	case job.Diverted():
+		return "\x00diverted"
+	}
+	return "\x00again " + job.GateKey
+}
+
 func (a *admission) add(job *flowinstance.Job, now time.Time) {
 	a.count++
 	a.bytes += len(job.Data)
@@ -63,7 +75,7 @@ func (a *admission) add(job *flowinstance.Job, now time.Time) {
 
 // prepend puts jobs of one lane at its head.
 func (a *admission) prepend(jobs ...waitingJob) {
-	l := a.makeRoom(a.keyOf(jobs[0].job), len(jobs))
+	l := a.makeRoom(a.keyOnReturn(jobs[0].job), len(jobs))
 	l.waiting = slices.Insert(l.waiting, 0, jobs...)
 }
 
@@ -120,8 +132,8 @@ func (a *admission) giveBack(jobs []*flowinstance.Job) {
 	a.returnPermits(jobs)
 	for len(jobs) > 0 {
 		// take leaves the jobs of an ordered lane side by side.
-		key := a.keyOf(jobs[0])
-		n := slices.IndexFunc(jobs, func(job *flowinstance.Job) bool { return a.keyOf(job) != key })
+		key := a.keyOnReturn(jobs[0])
+		n := slices.IndexFunc(jobs, func(job *flowinstance.Job) bool { return a.keyOnReturn(job) != key })
 		if n < 0 {
 			n = len(jobs)
 		}

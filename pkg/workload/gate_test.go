@@ -168,6 +168,23 @@ func TestAMessageThatWaitsTooLongExpires(t *testing.T) {
 	}
 }
 
+func TestAMessageThatIsToBeTriedAgainKeepsNoOtherFromExpiring(t *testing.T) {
+	rig, s, host := flowtest.NewRig(t), newDoorway(), &workload.Host{}
+	f := startOn(t, host, rig, "{gate: {name: g, limit: 1, expiration: 30ms}, backoutThreshold: 2}", input+hold, s.node())
+	other := startOn(t, host, rig, "{gate: {name: g, limit: 1}}", strings.Replace(input, "IN", "OTHER", 1)+hold, s.node())
+	rig.Put("IN", finance)
+	s.await(t, finance, 1, 1)
+	rig.Put("OTHER", sales)
+	awaitStatus(t, other, "the other flow is next", func(s workload.Status) bool { return s.Gate.Waiting == 1 })
+	s.passes[finance] <- errors.New("refused")
+	awaitStatus(t, f, "it is back at the gate", func(s workload.Status) bool { return s.Gate.Waiting == 1 })
+
+	rig.Put("IN", finance)
+	awaitStatus(t, f, "the one behind it expires", func(s workload.Status) bool { return s.BackedOut == 1 })
+	s.drain(t, sales, 1, 1)
+	s.drain(t, finance, 1, 1)
+}
+
 func TestAnOutageIsNoWaitAtTheGate(t *testing.T) {
 	rig, db := flowtest.NewRig(t), testserver.SQLite(t)
 	rig.AddSource("DB", db.URL)
