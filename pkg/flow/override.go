@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/integrationserver/integrationserver/pkg/document"
@@ -18,6 +19,10 @@ func Override(nodes []NodeDefinition, target string, pos document.Position, valu
 		if strings.HasPrefix(target, candidate.Name+".") && (node == nil || len(candidate.Name) > len(node.Name)) {
 			node = candidate
 		}
+	}
+	if node == nil && slices.Contains(names, target) {
+		problems.Add(pos, "%q names no property; write %s.PROPERTY", target, target)
+		return problems
 	}
 	if node == nil {
 		name, _, _ := strings.Cut(target, ".")

@@ -87,6 +87,7 @@ func TestImpossibleCutsAndFaultySubflowsAreRefused(t *testing.T) {
 		`no file clean.subflow.yaml (did you mean "cle`: {"u use subflow: clean", "=== cleans", "a log"},
 		"cannot use itself: s uses t uses s":            {"u use subflow: s", "=== s", "v use subflow: t", "=== t", "w use subflow: s"},
 		`node u: no terminal "bad"`:                     {"u use subflow: s, wires: {bad: z}", "z log", "=== s", "a log"},
+		`"a" names no property`:                         {"u use subflow: s, properties: {a: warn}", "=== s", "a log"},
 		`node u: there is no node "b"`:                  {"u use subflow: s, properties: {b.level: warn}", "=== s", "a log"},
 		"node u.a: level must be":                       {"u use subflow: s, properties: {a.level: loud}", "=== s", "a log"},
 		"entered at its first node only":                {"z log wires: {out: [u, u.b]}", "u use subflow: s", "=== s", "a log", "b log"},

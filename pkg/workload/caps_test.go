@@ -71,7 +71,7 @@ func TestNoMixOfGatesCapsTheServerLimitAndPoolsDeadlocks(t *testing.T) {
 		host := &workload.Host{MaxBusy: rapid.IntRange(0, 3).Draw(r, "maxBusy")}
 		for _, name := range []string{"A", "B"} {
 			size := rapid.IntRange(1, 3).Draw(r, "pool")
-			defer rig.AddSource(name, databases[name].URL, func(c *database.Config) { c.Pool.MaxSize = size }).Close(t.Context()) //nolint:errcheck // the test's clean-up closes it again, and checks
+			defer rig.AddSource(name, databases[name].URL, func(c *database.Config) { c.Pool.MaxSize = size }).Close(t.Context()) // the test's clean-up closes it again, and checks
 		}
 		const messages = 12
 		var flows []*workload.Flow

@@ -134,6 +134,9 @@ func (r *Resolution) noteIdleSettings(graph *flow.Graph) {
 	note("threads", shared == 0, "without dynamic stages")
 	note("elastic", shared == 0, "without dynamic stages")
 
+	if graph.HasPorts() && depth(layout) == 1 {
+		r.Notes = append(r.Notes, "threadedPort has no effect without a node ahead of it that can have a stage")
+	}
 	if r.GateLimit > 0 && r.GateKey != nil && r.value("additionalInstances").Masks == nil && r.Order != QueueOrder {
 		r.Notes = append(r.Notes, fmt.Sprintf("all keys of the gate share %d instances; set additionalInstances for several keys to reach the limit at once", r.Instances()))
 	}

@@ -186,6 +186,7 @@ func TestSettingsOfConcurrencyResolve(t *testing.T) {
 		{readers, "{order: queue}", "{}", "order holds only with readers: 1"},
 		{input + save, "{threadingModel: dedicated}", "{}", "threadingModel has no effect"},
 		{input + save, "{parallelism: 2}", "{}", "parallelism has no effect"},
+		{input + "- {name: save, type: insert, dataSource: DB, table: t, columns: {id: body}, threadedPort: true}", "{}", "{}", "threadedPort has no effect"},
 		{input, "{threads: 2}", "{}", "threads has no effect"},
 		{input, "{tickInterval: 1s}", "{}", "tickInterval has no effect"},
 	} {
