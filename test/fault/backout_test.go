@@ -1,6 +1,7 @@
 package fault
 
 import (
+	"encoding/json"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -105,8 +106,12 @@ func TestBackoutCopyIsExact(t *testing.T) {
 
 func checkReason(t *testing.T, m server.Message, began time.Time) {
 	t.Helper()
+	node := "save"
+	if *under != "" && !json.Valid(m.Data) {
+		node = "parse"
+	}
 	for name, want := range map[string]string{
-		flowinstance.BackoutFlow: flowName, flowinstance.BackoutNode: "save",
+		flowinstance.BackoutFlow: flowName, flowinstance.BackoutNode: node,
 		flowinstance.BackoutAttempts: "1", flowinstance.BackoutQueue: inputQueue,
 	} {
 		if got := m.Headers[name]; len(got) != 1 || got[0] != want {

@@ -16,7 +16,7 @@ func startStuck(t *testing.T, db *testserver.Database, broker brokerKind, grace 
 		broker: broker, ackWait: endless, workload: oneUnit, source: "statementTimeout: 1h", config: "shutdownGrace: " + grace,
 	})
 	unlock = r.lockTable()
-	r.send(100, good)
+	r.send(1000, good) // more than an instance with stages takes at once
 	r.awaitFlow("a unit waits", func(f server.FlowStatus) bool { return f.Busy > 0 && f.ReadAhead > 0 })
 	return r, unlock
 }
