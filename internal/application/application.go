@@ -152,7 +152,29 @@ func (c Compiler) build(f *Flow, subflows map[string]flow.Subflow) {
 	if c.Config != nil {
 		problems = flowinstance.CheckNames(graph, config.Names(c.Config.Brokers), config.Names(c.Config.DataSources))
 		f.Problems = append(f.Problems, problems...)
+		c.fitInputs(f)
 	}
 	f.Workload, problems = workload.Resolve(graph, c.layers(f)...)
 	f.Problems = append(f.Problems, problems...)
+}
+
+// fitInputs tells each input what its broker guarantees, and refuses what it asks for beyond that.
+func (c Compiler) fitInputs(f *Flow) {
+	for _, input := range f.Graph.Inputs {
+		for _, entry := range c.Config.Brokers {
+			if entry.Key != input.Broker {
+				continue
+			}
+			input.Guarantees = new(entry.Value.Guarantees())
+			lacks := func(property string) {
+				f.Problems.Add(input.Pos, "node %s: broker %s is %s, which has no %s to name", input.Step.Name, entry.Key, entry.Value.Kind(), property)
+			}
+			if input.Source.Stream != "" && !input.Guarantees.Streams {
+				lacks("stream")
+			}
+			if input.Source.Consumer != "" && !input.Guarantees.Consumers {
+				lacks("consumer")
+			}
+		}
+	}
 }

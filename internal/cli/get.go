@@ -84,8 +84,12 @@ func browseCommand() *cobra.Command {
 			return err
 		}
 		state, err := queue.Inspect(r.context())
-		// What arrives meanwhile is not chased, so that browsing a busy queue ends.
-		for left := flags.limit(); err == nil && left > 0 && after < state.Last; {
+		// What arrives meanwhile is not chased, so that browsing a busy queue ends. A broker without positions has one page.
+		last := state.Last
+		if last == 0 && (state.Depth > 0 || state.Uncounted) {
+			last = after + 1
+		}
+		for left := flags.limit(); err == nil && left > 0 && after < last; {
 			var messages []server.Message
 			if messages, err = queue.Browse(r.context(), after, left); len(messages) == 0 {
 				break

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,6 +22,9 @@ func (f *putFlags) await(r *remote, queue admin.QueueClient, before server.Statu
 		defer cancel()
 	}
 	state, err := queue.Inspect(ctx)
+	if state.Uncounted {
+		return 0, fmt.Errorf("they were sent, but broker %s does not say when they have been processed", queue.Broker)
+	}
 	last, said := state.Last, ""
 	for delay := 5 * time.Millisecond; err == nil && state.Depth > 0 && state.First <= last; delay = min(2*delay, 100*time.Millisecond) {
 		if obstacle := whyUnread(state); obstacle != said {
@@ -41,7 +45,7 @@ func (f *putFlags) await(r *remote, queue admin.QueueClient, before server.Statu
 	backouts := func(status server.Status) (total uint64) {
 		for _, q := range status.Queues {
 			if q.Broker == queue.Broker && slices.ContainsFunc(state.Readers, func(reader server.Reader) bool { return reader.BackoutQueue == q.Name }) {
-				total += q.Last
+				total += cmp.Or(q.Last, q.Depth)
 			}
 		}
 		return total

@@ -9,22 +9,23 @@ import (
 	"time"
 
 	"github.com/integrationserver/integrationserver/pkg/document"
-	"github.com/integrationserver/integrationserver/pkg/transport/natsjs"
 )
 
 const defaultListen = "127.0.0.1:4222"
 
 // Broker is an entry under Brokers.
 type Broker struct {
-	URL          string        `key:"url" secret:"true" help:"An outside NATS server, as nats://host:4222 or tls://host:4222; several are separated by commas. Without it the broker is embedded"`
+	URL          string        `key:"url" secret:"true" help:"An outside broker: nats:// or tls:// for NATS, kafka://, amqp://, amqps:// or ibmmq://. NATS and Kafka take several, with commas between. Without it the broker is embedded"`
 	Listen       string        `key:"listen" help:"Where the embedded broker takes clients, or none. The default broker listens on 127.0.0.1:4222 unless told otherwise"`
 	Sync         Sync          `key:"sync" default:"always" help:"When the embedded broker syncs to disk: always, or an interval such as 2m, which is faster but lets a power cut lose that much"`
 	AckWait      time.Duration `key:"ackWait" default:"10s" min:"100ms" max:"1h" help:"How long the messages of a crashed server wait to be delivered again"`
 	CreateQueues bool          `key:"createQueues" default:"true" help:"false: a missing queue is an error"`
+	MessageIDs   *bool         `key:"messageIds" help:"AMQP and IBM MQ: every message has an id of its own, which allows exactly once. If not set, true for IBM MQ only"`
 
 	User            string `key:"user" help:"With password: what an outside broker is given, or the embedded one demands"`
 	Password        string `key:"password" secret:"true" help:"The user's password"`
-	Token           string `key:"token" secret:"true" help:"A token, in place of user and password"`
+	SASL            string `key:"sasl" oneOf:"plain,scram-sha-256,scram-sha-512" help:"Kafka: how the user is checked; scram-sha-512 if not set"`
+	Token           string `key:"token" secret:"true" help:"NATS: a token, in place of user and password"`
 	CredentialsFile *Path  `key:"credentialsFile" help:"A NATS .creds file, for an outside broker"`
 	TLS             *TLS   `key:"tls" help:"TLS to an outside broker, or for the embedded one's clients"`
 }
@@ -65,6 +66,7 @@ func (b *Broker) Check(n *document.Node) document.Problems {
 	if (b.User == "") != (b.Password == "") {
 		problems.Add(n.Pos, "user and password go together")
 	}
+	b.checkKind(n, &problems)
 	if n.Get("url") == nil {
 		b.checkEmbedded(n, &problems)
 		return problems
@@ -120,7 +122,7 @@ func (c *Config) completeBrokers(section *document.Node, problems *document.Prob
 		entry := &c.Brokers[i]
 		b := &entry.Value
 		if given := section.Get(entry.Key).Get("url"); given != nil {
-			if err := natsjs.CheckURL(b.URL); err != nil {
+			if err := b.checkURL(); err != nil {
 				problems.Add(given.Pos, "url: %v; leave it out for the embedded broker", err)
 			}
 		}

@@ -121,6 +121,8 @@ func (l *loan) inspect(ctx context.Context) (deployed bool, err error) {
 	switch {
 	case deployed && len(detail.Readers) == 0:
 		return false, fmt.Errorf("the server's %s has no flow %s that reads %s", s.App.Name, s.Flow, queue.Name)
+	case detail.Uncounted:
+		return false, fmt.Errorf("broker %s does not say how many messages wait, so the books could not be balanced", queue.Broker)
 	case detail.Depth > 0:
 		return false, fmt.Errorf("%s must be empty for the books to balance, and its depth is %d", queue.Name, detail.Depth)
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/integrationserver/integrationserver/pkg/document"
 	"github.com/integrationserver/integrationserver/pkg/message"
 	"github.com/integrationserver/integrationserver/pkg/transport"
+	"github.com/integrationserver/integrationserver/pkg/workload"
 )
 
 // A page is one request's worth of messages.
@@ -30,7 +31,7 @@ type Message struct {
 func messagesOf(deliveries []transport.Delivery) []Message {
 	messages := make([]Message, len(deliveries))
 	for i, d := range deliveries {
-		messages[i] = Message{Position: d.ID.Position, Stored: time.Unix(0, d.ID.Stored).UTC(), Headers: d.Headers, Data: d.Data}
+		messages[i] = Message{Position: d.ID.Position, Stored: time.Unix(0, d.Sent).UTC(), Headers: d.Headers, Data: d.Data}
 	}
 	return messages
 }
@@ -88,41 +89,52 @@ func (q Queue) Readers() []Reader {
 	return readers
 }
 
-func (q Queue) browser() (transport.Browser, error) {
-	browser, ok := q.broker.(transport.Browser)
-	if !ok {
-		return nil, fmt.Errorf("the queues of broker %s cannot be browsed", q.brokerName)
-	}
-	return browser, nil
-}
-
 // Inspect describes the queue.
 func (q Queue) Inspect(ctx context.Context) (QueueStatus, error) {
-	browser, err := q.browser()
-	if err != nil {
-		return QueueStatus{}, err
+	state, err := transport.QueueState{}, errors.ErrUnsupported
+	if inspector, ok := q.broker.(transport.Inspector); ok {
+		state, err = inspector.Inspect(ctx, q.name)
 	}
-	state, err := browser.Inspect(ctx, q.name)
+	if errors.Is(err, errors.ErrUnsupported) {
+		return QueueStatus{Name: q.name, Broker: q.brokerName, Uncounted: true}, nil
+	}
 	return queueStatus(q.brokerName, state), q.explain(ctx, err)
 }
 
 // Browse returns up to most of the messages after a position, and leaves them on the queue.
 func (q Queue) Browse(ctx context.Context, after uint64, most int) ([]Message, error) {
-	browser, err := q.browser()
-	if err != nil {
-		return nil, err
+	browser, ok := q.broker.(transport.Browser)
+	if !ok {
+		return q.browseByBorrowing(ctx, after, most)
 	}
 	deliveries, err := browser.Browse(ctx, q.name, after, transport.Window{Count: min(most, pageCount), Bytes: pageBytes})
 	return messagesOf(deliveries), q.explain(ctx, err)
 }
 
+// browseByBorrowing takes a page from the head of the queue, numbers it from 1, and hands it back.
+func (q Queue) browseByBorrowing(ctx context.Context, after uint64, most int) ([]Message, error) {
+	for _, reader := range q.Readers() {
+		if reader.State != workload.Stopped {
+			return nil, fmt.Errorf("browsing on broker %s would keep messages from %s; stop that flow first", q.brokerName, reader.Name)
+		}
+	}
+	taken, err := q.Take(ctx, int(min(after, pageCount))+min(most, pageCount))
+	if taken.Lease != "" {
+		err = q.server.EndLease(taken.Lease, false)
+	}
+	for i := range taken.Messages {
+		taken.Messages[i].Position = uint64(i + 1)
+	}
+	return taken.Messages[min(after, uint64(len(taken.Messages))):], err
+}
+
 // explain adds the nearest name to an error about a missing queue.
 func (q Queue) explain(ctx context.Context, err error) error {
-	browser, ok := q.broker.(transport.Browser)
+	inspector, ok := q.broker.(transport.Inspector)
 	if !ok || !errors.Is(err, transport.ErrNoQueue) {
 		return err
 	}
-	queues, _ := browser.Queues(ctx) // without them there is just no suggestion
+	queues, _ := inspector.Queues(ctx) // without them there is just no suggestion
 	names := make([]string, len(queues))
 	for i, queue := range queues {
 		names[i] = queue.Name

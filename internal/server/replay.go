@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/integrationserver/integrationserver/pkg/flowinstance"
 	"github.com/integrationserver/integrationserver/pkg/message"
@@ -68,25 +70,18 @@ func (q Queue) Replay(ctx context.Context, choose Selection) (Replayed, error) {
 	if err := choose.check(q.name); err != nil {
 		return Replayed{}, err
 	}
-	browser, err := q.browser()
-	if err != nil {
-		return Replayed{}, err
+	r := replay{Queue: q, choose: choose, origin: origin, result: Replayed{From: q.name, Moved: map[string]int{}}}
+	var err error
+	if browser, ok := q.broker.(transport.Browser); ok {
+		err = r.byPosition(ctx, browser)
+	} else {
+		err = r.fromTheHead(ctx)
 	}
-	state, err := q.Inspect(ctx)
-	if err != nil {
-		return Replayed{}, err
-	}
-	r := replay{Queue: q, browser: browser, choose: choose, origin: origin, last: state.Last, unseen: map[uint64]bool{}}
-	r.result = Replayed{From: q.name, Moved: map[string]int{}}
-	for _, position := range choose.Positions {
-		r.unseen[position] = true
-	}
-	err = r.run(ctx)
 	q.server.log.Info().Str("queue", q.name).Int("messages", r.moved).Msg("replayed")
-	if err != nil {
+	if err != nil && r.moved > 0 {
 		return r.result, fmt.Errorf("after replaying %d messages: %w", r.moved, err)
 	}
-	return r.result, nil
+	return r.result, err
 }
 
 // backoutQueues lists where the queue's readers put the messages that fail.
@@ -114,18 +109,32 @@ func (q Queue) isBackout() bool {
 
 type replay struct {
 	Queue
-	browser transport.Browser
-	choose  Selection
-	origin  string // if set, only messages from this queue are chosen
-	last    uint64
-	unseen  map[uint64]bool // of the chosen positions
-	moved   int
-	result  Replayed
+	choose Selection
+	origin string // if set, only messages from this queue are chosen
+	last   uint64
+	unseen map[uint64]bool // of the chosen positions
+	moved  int
+	result Replayed
 }
 
-func (r *replay) run(ctx context.Context) error {
+func (r *replay) byPosition(ctx context.Context, browser transport.Browser) error {
+	state, err := r.Inspect(ctx)
+	if err != nil {
+		return err
+	}
+	r.last, r.unseen = state.Last, map[uint64]bool{}
+	for _, position := range r.choose.Positions {
+		r.unseen[position] = true
+	}
+	remove := func(ctx context.Context, ids []transport.Identity) error {
+		positions := make([]uint64, len(ids))
+		for i, id := range ids {
+			positions[i] = id.Position
+		}
+		return browser.Remove(ctx, r.name, positions)
+	}
 	for after := uint64(0); after < r.last; {
-		deliveries, err := r.browser.Browse(ctx, r.name, after, transport.Window{Count: replayBatch, Bytes: pageBytes})
+		deliveries, err := browser.Browse(ctx, r.name, after, transport.Window{Count: replayBatch, Bytes: pageBytes})
 		if err != nil {
 			return err
 		}
@@ -134,7 +143,7 @@ func (r *replay) run(ctx context.Context) error {
 		}
 		after = deliveries[len(deliveries)-1].ID.Position
 		// A batch that has begun is finished, even if the caller has gone.
-		if err := r.move(context.WithoutCancel(ctx), slices.DeleteFunc(deliveries, r.passesOver)); err != nil {
+		if err := r.move(context.WithoutCancel(ctx), slices.DeleteFunc(deliveries, r.passesOver), remove); err != nil {
 			return err
 		}
 		if r.choose.Max > 0 && r.moved == r.choose.Max {
@@ -142,6 +151,48 @@ func (r *replay) run(ctx context.Context) error {
 		}
 	}
 	r.result.Missing = slices.Sorted(maps.Keys(r.unseen))
+	return nil
+}
+
+// fromTheHead serves brokers that can give up a queue's messages only in order. It
+// stops at the first that is not to be moved, or that has been backed out since it began.
+func (r *replay) fromTheHead(ctx context.Context) (err error) {
+	if len(r.choose.Positions) > 0 || r.choose.Flow != "" || r.choose.Error != "" {
+		return fmt.Errorf("broker %s cannot pick messages out of a queue; replay them all, or the first few with max", r.brokerName)
+	}
+	began, most := time.Now(), cmp.Or(r.choose.Max, math.MaxInt)
+	wait := takeWait
+	if state, err := r.Inspect(ctx); err != nil {
+		return err
+	} else if !state.Uncounted {
+		most, wait = int(min(uint64(most), state.Depth)), joinWait
+	}
+	receiver, err := r.broker.Open(ctx, transport.Input{Queue: r.name, Reader: "replay"})
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, (&lease{receiver: receiver}).end(false)) }()
+	for ; r.moved < most; wait = takeWait {
+		deliveries, err := receiveUpTo(ctx, receiver, min(most-r.moved, replayBatch), wait)
+		if err != nil || len(deliveries) == 0 {
+			return err
+		}
+		end := slices.IndexFunc(deliveries, func(d transport.Delivery) bool {
+			from := d.Headers.Get(flowinstance.BackoutQueue)
+			at, _ := time.Parse(time.RFC3339Nano, d.Headers.Get(flowinstance.BackoutTime))
+			if cmp.Or(r.choose.To, from) == "" {
+				r.result.Unrouted++
+				return true
+			}
+			return at.After(began) || r.origin != "" && from != r.origin
+		})
+		if end >= 0 {
+			return r.move(context.WithoutCancel(ctx), deliveries[:end], receiver.Ack)
+		}
+		if err := r.move(context.WithoutCancel(ctx), deliveries, receiver.Ack); err != nil {
+			return err
+		}
+	}
 	return nil
 }
 
@@ -154,9 +205,9 @@ func (r *replay) passesOver(d transport.Delivery) bool {
 		!strings.Contains(d.Headers.Get(flowinstance.BackoutError), r.choose.Error)
 }
 
-func (r *replay) move(ctx context.Context, deliveries []transport.Delivery) error {
+func (r *replay) move(ctx context.Context, deliveries []transport.Delivery, remove func(context.Context, []transport.Identity) error) error {
 	var batch []transport.Outgoing
-	var positions []uint64
+	var ids []transport.Identity
 	for _, d := range deliveries {
 		to := cmp.Or(r.choose.To, d.Headers.Get(flowinstance.BackoutQueue))
 		if r.choose.Max > 0 && r.moved+len(batch) == r.choose.Max {
@@ -169,9 +220,9 @@ func (r *replay) move(ctx context.Context, deliveries []transport.Delivery) erro
 		maps.DeleteFunc(d.Headers, func(name string, _ []string) bool { return flowinstance.IsBackoutHeader(name) })
 		batch = append(batch, transport.Outgoing{
 			Queue: to, Data: d.Data, Headers: d.Headers, Notes: message.Headers{}, // it fitted once, so it must again
-			ID: fmt.Sprintf("replay-%d-%d", d.ID.Position, d.ID.Stored),
+			ID: fmt.Sprintf("replay-%s%d-%d", d.ID.Key, d.ID.Position, d.Sent),
 		})
-		positions = append(positions, d.ID.Position)
+		ids = append(ids, d.ID)
 	}
 	if len(batch) == 0 {
 		return nil
@@ -179,8 +230,8 @@ func (r *replay) move(ctx context.Context, deliveries []transport.Delivery) erro
 	if err := r.broker.Send(ctx, batch); err != nil {
 		return err
 	}
-	if err := r.browser.Remove(ctx, r.name, positions); err != nil {
-		return fmt.Errorf("positions %v were sent but are still on %s: %w", positions, r.name, err)
+	if err := remove(ctx, ids); err != nil {
+		return fmt.Errorf("%d messages, from position %d on, were sent but are still on %s: %w", len(ids), ids[0].Position, r.name, err)
 	}
 	for _, out := range batch {
 		r.result.Moved[out.Queue]++

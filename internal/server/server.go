@@ -18,7 +18,6 @@ import (
 	"github.com/integrationserver/integrationserver/pkg/flow"
 	"github.com/integrationserver/integrationserver/pkg/flowinstance"
 	"github.com/integrationserver/integrationserver/pkg/transport"
-	"github.com/integrationserver/integrationserver/pkg/transport/natsjs"
 	"github.com/integrationserver/integrationserver/pkg/workload"
 )
 
@@ -88,37 +87,16 @@ func Open(cfg *config.Config, types []flow.Type, log zerolog.Logger) (_ *Server,
 		s.resources.DataSources[entry.Key] = source
 	}
 	for _, entry := range cfg.Brokers {
-		if err := s.openBroker(entry.Key, entry.Value); err != nil {
+		broker, err := s.openBroker(entry.Key, entry.Value)
+		if err != nil {
 			return nil, err
 		}
+		s.resources.Brokers[entry.Key], s.addresses[entry.Key] = broker, broker.URL()
 	}
 	if cfg.ResourceManagers != nil {
 		log.Warn().Msg("ResourceManagers has no effect: there are no HTTP nodes, so no listener is opened")
 	}
 	return s, nil
-}
-
-func (s *Server) openBroker(name string, b config.Broker) error {
-	settings := natsjs.Config{
-		Name: name, URL: b.URL, User: b.User, Password: b.Password, Token: b.Token,
-		AckWait: b.AckWait, CreateQueues: b.CreateQueues, MaxMessageSize: int(s.cfg.MaxMessageSize), Logger: s.log,
-	}
-	if b.URL == "" {
-		settings.Listen, settings.StoreDir = b.Listen, s.folder.BrokerDir(name)
-		settings.SyncAlways, settings.SyncInterval = b.Sync == 0, time.Duration(b.Sync)
-	}
-	if b.CredentialsFile != nil {
-		settings.CredentialsFile = s.cfg.Locate(*b.CredentialsFile)
-	}
-	if b.TLS != nil {
-		settings.TLS = b.TLS.Config
-	}
-	broker, err := natsjs.Open(settings)
-	if err != nil {
-		return err
-	}
-	s.resources.Brokers[name], s.addresses[name] = broker, broker.URL()
-	return nil
 }
 
 // awaitDataSources runs the setup scripts. A database that is down is only logged.

@@ -57,6 +57,8 @@ type QueueStatus struct {
 	First  uint64    `json:"first"`
 	Last   uint64    `json:"last"`
 	Oldest time.Time `json:"oldest,omitzero"`
+	// Uncounted is set, and nothing else known, if the broker does not say how many messages wait.
+	Uncounted bool `json:"uncounted,omitempty"`
 }
 
 // PoolStatus is a data source and its pool.
@@ -105,9 +107,9 @@ func (s *Server) brokerStatus(ctx context.Context, name string) (BrokerStatus, [
 	var queues []QueueStatus
 	broker := s.resources.Brokers[name]
 	err := broker.Health()
-	if browser, ok := broker.(transport.Browser); ok && err == nil {
+	if inspector, ok := broker.(transport.Inspector); ok && err == nil {
 		var states []transport.QueueState
-		states, err = browser.Queues(ctx)
+		states, err = inspector.Queues(ctx)
 		for _, state := range states {
 			queues = append(queues, queueStatus(name, state))
 		}

@@ -15,6 +15,8 @@ const (
 	leaseTime = 5 * time.Minute
 	// takeWait is how long to wait for a message that the queue showed, in case another reader got it first.
 	takeWait = time.Second
+	// joinWait is for the first message, if no reader holds it. Joining a Kafka group takes seconds.
+	joinWait = 15 * time.Second
 )
 
 // Taken is messages on loan to a client. They leave their queue only when the
@@ -27,16 +29,22 @@ type Taken struct {
 // Take lends up to most messages; none if the queue has none that no reader holds.
 func (q Queue) Take(ctx context.Context, most int) (Taken, error) {
 	state, err := q.Inspect(ctx)
+	firstWait := takeWait
+	if state.Uncounted {
+		state.Depth = pageCount
+	} else if state.Held == 0 && !q.hasPositions() {
+		firstWait = joinWait
+	}
 	// Held says nothing here: a broker may go on counting what was handed back until it is delivered again.
 	if err != nil || state.Depth == 0 {
 		return Taken{Messages: []Message{}}, err
 	}
-	receiver, err := q.broker.Open(ctx, transport.Input{Queue: q.name, Reader: "get"})
+	receiver, err := q.broker.Open(ctx, transport.Input{Queue: q.name, Reader: "get", Consumer: q.group()})
 	if err != nil {
 		return Taken{}, err
 	}
 	l := &lease{receiver: receiver}
-	deliveries, err := receiveUpTo(ctx, receiver, int(min(uint64(most), pageCount, state.Depth)))
+	deliveries, err := receiveUpTo(ctx, receiver, int(min(uint64(most), pageCount, state.Depth)), firstWait)
 	if err != nil || len(deliveries) == 0 {
 		return Taken{Messages: []Message{}}, errors.Join(err, l.end(false))
 	}
@@ -46,10 +54,15 @@ func (q Queue) Take(ctx context.Context, most int) (Taken, error) {
 	return Taken{Lease: q.server.leases.add(l), Messages: messagesOf(deliveries)}, nil
 }
 
-func receiveUpTo(ctx context.Context, receiver transport.Receiver, count int) ([]transport.Delivery, error) {
+func (q Queue) hasPositions() bool {
+	_, browsable := q.broker.(transport.Browser)
+	return browsable
+}
+
+func receiveUpTo(ctx context.Context, receiver transport.Receiver, count int, patience time.Duration) ([]transport.Delivery, error) {
 	var all []transport.Delivery
-	for room := (transport.Window{Count: count, Bytes: pageBytes}); room.Count > 0 && room.Bytes > 0; {
-		wait, cancel := context.WithTimeout(ctx, takeWait)
+	for room := (transport.Window{Count: count, Bytes: pageBytes}); room.Count > 0 && room.Bytes > 0; patience = takeWait {
+		wait, cancel := context.WithTimeout(ctx, patience)
 		deliveries, err := receiver.Receive(wait, room)
 		expired := wait.Err() != nil
 		cancel()
@@ -65,6 +78,20 @@ func receiveUpTo(ctx context.Context, receiver transport.Receiver, count int) ([
 		}
 	}
 	return all, nil
+}
+
+// group is the Kafka group that a deployed flow reads the queue in, if it names one. The depth is that group's.
+func (q Queue) group() string {
+	q.server.mu.RLock()
+	defer q.server.mu.RUnlock()
+	for _, f := range flowsOf(q.server.apps) {
+		for _, input := range f.Graph.Inputs {
+			if input.Broker == q.brokerName && input.Source.Queue == q.name && !q.hasPositions() {
+				return input.Source.Consumer
+			}
+		}
+	}
+	return ""
 }
 
 // EndLease removes lent messages from their queue if the client has them, and otherwise hands them back.

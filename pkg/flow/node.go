@@ -54,6 +54,8 @@ type Input struct {
 	BackoutQueue string
 	// Readers is how many read the source side by side; zero means one.
 	Readers int
+	// Guarantees are those of the broker, once that is known.
+	Guarantees *transport.Guarantees
 	// Step is the input node, and Pos its place. Setup fills them in.
 	Step *Step
 	Pos  document.Position

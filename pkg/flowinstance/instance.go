@@ -118,9 +118,9 @@ func (in *Instance) Disconnect() {
 	}
 }
 
-// Prune drops what the ledger holds about acknowledged messages. Instances do
-// this between units, so that it needs no connection beyond theirs.
-func (in *Instance) Prune(ctx context.Context, acknowledged []transport.Identity) error {
+// Prune drops what the ledger holds about acknowledged messages, and about those with keys
+// that were claimed before a time. Instances do this between units, so that it needs no connection beyond theirs.
+func (in *Instance) Prune(ctx context.Context, acknowledged []transport.Identity, keysBefore time.Time) error {
 	defer in.unit.connections.release(ctx)
 	i := in.plan.ledgerIndex()
 	session, err := in.unit.connections.get(ctx, i)
@@ -128,6 +128,9 @@ func (in *Instance) Prune(ctx context.Context, acknowledged []transport.Identity
 		if err == nil {
 			err = in.plan.sources[i].ledger.Prune(ctx, session, floor)
 		}
+	}
+	if err == nil && !keysBefore.IsZero() {
+		err = in.plan.sources[i].ledger.PruneKeys(ctx, session, keysBefore)
 	}
 	return err
 }

@@ -78,7 +78,11 @@ type Job struct {
 
 // NewJob wraps a message that an input received.
 func NewJob(input *flow.Input, d transport.Delivery) *Job {
-	return &Job{Delivery: d, Input: input, Message: message.New(d.Data, d.Headers, input.Format)}
+	job := &Job{Delivery: d, Input: input, Message: message.New(d.Data, d.Headers, input.Format)}
+	if d.Fault != nil {
+		job.Condemn(d.Fault)
+	}
+	return job
 }
 
 // Condemn sends the job to its backout queue without running it.
@@ -151,6 +155,9 @@ func (o *outputIDs) of(id transport.Identity, ordinal int) string {
 		o.source, o.digest = id.Source, hex.EncodeToString(sum[:8])
 	}
 	b := append(make([]byte, 0, 64), o.digest...)
+	if id.Key != "" {
+		b = append(append(b, '-'), id.Key...)
+	}
 	b = strconv.AppendUint(append(b, '-'), id.Position, 10)
 	b = strconv.AppendInt(append(b, '-'), id.Stored, 36)
 	return string(strconv.AppendInt(append(b, '-'), int64(ordinal), 10))

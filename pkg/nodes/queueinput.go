@@ -26,7 +26,7 @@ type queueInput struct {
 	BackoutQueue string         `key:"backoutQueue" help:"Where failed messages go; QUEUE.BACKOUT if not set"`
 	Readers      int            `key:"readers" default:"1" min:"1" max:"256" help:"How many read the queue side by side. The flow has as many instances, unless additionalInstances is set"`
 	Stream       string         `key:"stream" help:"An existing JetStream stream to read"`
-	Consumer     string         `key:"consumer" help:"An existing pull consumer to read through"`
+	Consumer     string         `key:"consumer" help:"An existing JetStream pull consumer to read through; on Kafka, the consumer group"`
 }
 
 func (n *queueInput) Prepare(s *flow.Setup) {

@@ -5,12 +5,17 @@ import (
 	"time"
 )
 
-// Browser is a Broker whose queues can be looked at without consuming them.
-type Browser interface {
-	// Queues describes every queue, sorted by name.
+// Inspector is a Broker that can say how many messages wait.
+type Inspector interface {
+	// Queues describes every queue, or on a broker that others share those that it has used, sorted by name.
 	Queues(ctx context.Context) ([]QueueState, error)
 	// Inspect describes one queue. The error for a missing one wraps ErrNoQueue.
 	Inspect(ctx context.Context, queue string) (QueueState, error)
+}
+
+// Browser is a Broker whose messages can be looked at, and removed, by position.
+type Browser interface {
+	Inspector
 	// Browse returns the messages after a position, in order, as many as fit the
 	// window and at least one if there is any.
 	Browse(ctx context.Context, queue string, after uint64, window Window) ([]Delivery, error)
@@ -24,7 +29,7 @@ type QueueState struct {
 	// Depth counts messages not yet acknowledged; Held, those of them that have been delivered.
 	Depth, Held uint64
 	// First is the position of the oldest of them, or Last+1 when there is none.
-	// Last is the newest position used so far.
+	// Last is the newest position used so far. Both are zero unless the broker is a Browser.
 	First, Last uint64
 	// Oldest is when the first message was stored; zero for an empty queue.
 	Oldest time.Time

@@ -44,3 +44,13 @@ func queueNameFault(name string) string {
 	}
 	return ""
 }
+
+// The headers that stand for a message's standard fields, on brokers that have those.
+const (
+	MessageID     = "Message-Id"
+	CorrelationID = "Correlation-Id"
+	ReplyTo       = "Reply-To"
+	ContentType   = "Content-Type"
+	// DeliveryCount is how often the broker says that a delivery has failed. It is never sent on.
+	DeliveryCount = "Delivery-Count"
+)

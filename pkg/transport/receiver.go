@@ -12,7 +12,7 @@ type Input struct {
 	// Reader names the flow and node that reads, for brokers that keep a
 	// position for each reader.
 	Reader string
-	// Stream and Consumer bind to existing JetStream objects.
+	// Stream and Consumer bind to existing JetStream objects. On Kafka, Consumer is the group.
 	Stream, Consumer string
 	// Ordered asks for unsettled messages to arrive strictly in queue order, also
 	// after a crash or a lost connection. The caller must be the only reader.
@@ -29,8 +29,8 @@ type Receiver interface {
 	// arrived without waiting for more. It asks the broker for no more than fits
 	// the window, though a message larger than window.Bytes is still delivered.
 	Receive(ctx context.Context, window Window) ([]Delivery, error)
-	// Ack removes messages from the queue, and returns once the broker has done
-	// so. After an error they are still held: call again with the same identities,
+	// Ack removes messages from the queue. A broker that confirms this has done so
+	// when it returns. After an error they are still held: call again with the same identities,
 	// or Close. A message that is already settled or gone is no error. Nor is one
 	// that a broker which lost its place can take back only after further reading;
 	// the receiver acknowledges that when it comes.
@@ -49,24 +49,29 @@ type Delivery struct {
 	ID      Identity
 	Data    []byte
 	Headers message.Headers
+	// Sent is when the broker stored it, or the nearest that is known, in Unix nanoseconds.
+	Sent int64
+	// Fault, if set, is why the message cannot be processed and belongs on the backout queue.
+	Fault error
 }
 
-// Identity is the same on every delivery of a message, and differs between messages.
+// Identity differs between messages. On a broker with StableIdentities it is the same on every delivery.
 type Identity struct {
 	// Source names the sequence that positions count in. It changes when the
 	// queue is recreated, and is the same for all readers that share its messages.
 	Source string
 	// Position rises by one for each message stored.
 	Position uint64
-	// Stored is the broker's time of storing, in Unix nanoseconds. It tells
-	// messages apart when a broker that lost data uses a position again.
+	// Stored never falls as Position rises, and tells messages apart when a broker that
+	// lost data uses a position again. It is a time of storing, or a leader's epoch.
 	Stored int64
+	// Key stands in for Position and Stored on a broker that has neither.
+	Key string
 }
 
-// Progress is a Receiver whose identities are stable, which exactly-once
-// delivery needs.
+// Progress is a Receiver whose identities are stable and have positions.
 type Progress interface {
-	// Acknowledged returns a floor: every message of its Source at or below both
-	// its Position and its Stored time has been acknowledged, by whichever reader.
-	Acknowledged(ctx context.Context) (Identity, error)
+	// Acknowledged returns a floor for each Source that it reads: every message at or
+	// below both its Position and its Stored has been acknowledged, by whichever reader.
+	Acknowledged(ctx context.Context) ([]Identity, error)
 }

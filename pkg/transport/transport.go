@@ -12,6 +12,8 @@ import (
 // outages: calls fail as failure.Unreachable until the broker is back.
 type Broker interface {
 	Sender
+	// Guarantees does no I/O.
+	Guarantees() Guarantees
 	// Declare makes sure that a queue exists, creating it if that is allowed.
 	Declare(ctx context.Context, queue Queue) error
 	// Open starts reading a queue. It takes no message before the first Receive.
@@ -22,6 +24,17 @@ type Broker interface {
 	Close() error
 }
 
+// Guarantees is what a broker promises besides keeping each message until it is acknowledged.
+type Guarantees struct {
+	// StableIdentities is set if a message has the same Identity on every delivery, which exactly once needs.
+	StableIdentities bool
+	// DropsRepeats is set if a message that is sent again under its ID is stored once.
+	// Otherwise that reaches readers as the header MessageID.
+	DropsRepeats bool
+	// Streams and Consumers are set if an Input may name one.
+	Streams, Consumers bool
+}
+
 // Sender puts messages on queues.
 type Sender interface {
 	// Check refuses, as failure.Own and without waiting for I/O, what Send could
@@ -29,7 +42,7 @@ type Sender interface {
 	// Outputs are checked before their unit commits.
 	Check(out Outgoing) error
 	// Send returns once the broker has stored every message, each queue's in the
-	// order given. After an error any of them may be stored; send them all again.
+	// order given, or each partition's. After an error any of them may be stored; send them all again.
 	Send(ctx context.Context, batch []Outgoing) error
 }
 

@@ -29,9 +29,13 @@ func (r *Resolution) fitDelivery(graph *flow.Graph, problems *document.Problems)
 		}
 	}
 	obstacle := ""
+	unstable := slices.IndexFunc(graph.Inputs, func(in *flow.Input) bool { return in.Guarantees != nil && !in.Guarantees.StableIdentities })
 	switch {
 	case len(written) == 0:
-		obstacle = "it writes no data source; its outputs carry ids that let the broker drop repeats"
+		obstacle = "it writes no data source; its outputs carry ids by which repeats can be dropped"
+	case unstable >= 0 && len(written) == 1:
+		obstacle = fmt.Sprintf("broker %s cannot tell a message that comes again from a new one; set messageIds: true on it if every message has an id of its own",
+			graph.Inputs[unstable].Broker)
 	case len(written) > 1:
 		obstacle = fmt.Sprintf("it writes %s, which cannot commit as one; use a flow for each, with a queue between them",
 			strings.Join(written, " and "))
@@ -46,7 +50,7 @@ func (r *Resolution) fitDelivery(graph *flow.Graph, problems *document.Problems)
 		problems.Add(delivery.pos, "flow %s cannot have delivery: exactlyOnce: %s", graph.Name, obstacle)
 	default:
 		r.Delivery, delivery.Origin = AtLeastOnce, "default"
-		if len(written) > 1 {
+		if len(written) > 0 {
 			r.Notes = append(r.Notes, "delivery is at least once: "+obstacle)
 		}
 	}

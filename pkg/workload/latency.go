@@ -26,7 +26,7 @@ func (c *counters) recordLatency(job *flowinstance.Job, now time.Time) {
 	if c.latency == nil {
 		c.latency = hdrhistogram.New(1, maxLatency.Microseconds(), 2)
 	}
-	sent := job.ID.Stored
+	sent := job.Sent
 	if text := job.Headers.Get(IntendedTimeHeader); text != "" {
 		if intended, err := strconv.ParseInt(text, 10, 64); err == nil {
 			sent = intended

@@ -22,18 +22,21 @@ type pruner struct {
 	progress chan struct{}
 	// took is the time that the last pass spent on the database.
 	took time.Duration
+	// started is when the first message was acknowledged.
+	started time.Time
 }
 
 // chore asks a worker to prune.
 type chore struct {
-	floors []transport.Identity
-	done   chan error
-	took   time.Duration
+	floors     []transport.Identity
+	keysBefore time.Time
+	done       chan error
+	took       time.Duration
 }
 
 func (c *chore) run(ctx context.Context, instance *flowinstance.Instance) {
 	start := time.Now()
-	err := instance.Prune(ctx, c.floors)
+	err := instance.Prune(ctx, c.floors, c.keysBefore)
 	c.took = time.Since(start)
 	c.done <- err
 }
@@ -59,6 +62,9 @@ func (p *pruner) run() {
 		case <-p.progress:
 		case <-ctx.Done():
 			return
+		}
+		if p.started.IsZero() {
+			p.started = time.Now()
 		}
 		if !sleep(ctx, pruneInterval<<min(failures, 6)) {
 			return
@@ -89,11 +95,19 @@ func samePosition(a, b transport.Identity) bool {
 func (p *pruner) prune(ctx context.Context) ([]transport.Identity, error) {
 	c := &chore{done: make(chan error, 1)}
 	for _, r := range p.flow.readers {
-		floor, err := r.receiver.(transport.Progress).Acknowledged(ctx) // reader.open checked the type
+		progress, positioned := r.receiver.(transport.Progress)
+		if !positioned {
+			// After a long stop, what was in flight must come back before its keys can go.
+			if retention := p.flow.scheduler.currentSettings().IDRetention; time.Since(p.started) > min(retention, time.Minute) {
+				c.keysBefore = time.Now().Add(-retention)
+			}
+			continue
+		}
+		floors, err := progress.Acknowledged(ctx)
 		if err != nil {
 			return nil, err
 		}
-		c.floors = append(c.floors, floor)
+		c.floors = append(c.floors, floors...)
 	}
 	if p.took > longPrune && p.flow.plan.CanPruneAside() {
 		c.run(ctx, flowinstance.New(p.flow.plan))

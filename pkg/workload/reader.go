@@ -41,7 +41,7 @@ func (r *reader) open(ctx context.Context, settings Settings) error {
 		return err
 	}
 	err = broker.Declare(ctx, transport.Queue{Name: r.input.BackoutQueue, Backout: true})
-	if _, stable := receiver.(transport.Progress); err == nil && !stable && settings.Delivery == ExactlyOnce {
+	if err == nil && !broker.Guarantees().StableIdentities && settings.Delivery == ExactlyOnce {
 		err = failure.Errorf(failure.Environment, "broker %s gives messages no stable identity; set delivery: atLeastOnce", r.input.Broker)
 	}
 	if err != nil {

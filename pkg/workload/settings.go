@@ -37,6 +37,7 @@ type Settings struct {
 	Policy                  string        `key:"wlmPolicy" help:"An entry under WorkloadPolicies to take settings from"`
 
 	Delivery         Delivery               `key:"delivery" oneOf:"exactlyOnce,atLeastOnce" help:"The guarantee for database writes; the strongest possible if not set"`
+	IDRetention      time.Duration          `key:"idRetention" default:"24h" min:"1s" help:"How long the ledger keeps a message that is known by its id and not by a position, as on AMQP"`
 	BackoutThreshold int                    `key:"backoutThreshold" default:"1" min:"1" max:"1000" help:"Attempts at a message before it goes to the backout queue"`
 	Order            Order                  `key:"order" default:"none" oneOf:"none,queue,key" help:"Which messages must commit in the order of their queue"`
 	OrderKey         *expression.Expression `key:"orderKey" help:"With order: key, the value that messages keep their order within"`

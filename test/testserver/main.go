@@ -1,5 +1,5 @@
 // Package testserver gives tests real, throw-away servers on loopback:
-// PostgreSQL, MariaDB, PgBouncer and NATS, and SQLite files to match.
+// PostgreSQL, MariaDB, PgBouncer, NATS, RabbitMQ and a stand-in for Kafka, and SQLite files to match.
 //
 // It reads none of the machine's database settings and connects only to servers
 // that it started. Where a program is not installed the test is skipped, or
@@ -22,6 +22,7 @@ import (
 // it to each other, so it is a package variable.
 var binary struct {
 	postgres, mariaDB sharedServer
+	rabbit            sharedRabbit
 	skips             skips
 }
 
@@ -38,6 +39,7 @@ func Run(m *testing.M, leakOptions ...goleak.Option) int {
 	status := m.Run()
 	binary.postgres.close()
 	binary.mariaDB.close()
+	binary.rabbit.close()
 	binary.skips.report()
 	if status != 0 {
 		return status

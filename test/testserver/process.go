@@ -19,6 +19,9 @@ type command struct {
 	ready string         // what a server logs once it accepts connections
 	stop  syscall.Signal // shuts it down cleanly, without waiting for clients
 	kill  syscall.Signal // ends it and its children at once
+	env   []string
+	// asCaller keeps it from changing user, for a program that may run as root and lies in a home folder.
+	asCaller bool
 }
 
 // A process is a running command.
@@ -34,9 +37,9 @@ func (c command) spawn(dir folder) (*process, error) {
 	p := &process{command: c, cmd: exec.Command(c.path, c.args...), exited: make(chan struct{})}
 	p.log.awaited, p.log.seen = []byte(c.ready), make(chan struct{})
 	p.cmd.Dir = string(dir)
-	p.cmd.Env = environment(dir)
+	p.cmd.Env = append(environment(dir), c.env...)
 	p.cmd.Stdout, p.cmd.Stderr = &p.log, &p.log
-	p.cmd.SysProcAttr = processAttributes(c.kill)
+	p.cmd.SysProcAttr = processAttributes(c.kill, isRoot() && !c.asCaller)
 	p.cmd.WaitDelay = 10 * time.Second
 
 	started := make(chan error)

@@ -4,9 +4,9 @@ import "syscall"
 
 // processAttributes has the kernel signal the child if the test process dies
 // without cleaning up, as it does on a panic or a time-out.
-func processAttributes(onOrphaned syscall.Signal) *syscall.SysProcAttr {
+func processAttributes(onOrphaned syscall.Signal, asNobody bool) *syscall.SysProcAttr {
 	attributes := &syscall.SysProcAttr{Pdeathsig: onOrphaned}
-	if isRoot() {
+	if asNobody {
 		attributes.Credential = &syscall.Credential{Uid: unprivileged, Gid: unprivileged}
 	}
 	return attributes

@@ -6,8 +6,8 @@ import "syscall"
 
 // processAttributes cannot ask for a signal on the parent's death here, so a
 // test process that panics leaves its servers running.
-func processAttributes(syscall.Signal) *syscall.SysProcAttr {
-	if !isRoot() {
+func processAttributes(_ syscall.Signal, asNobody bool) *syscall.SysProcAttr {
+	if !asNobody {
 		return nil
 	}
 	return &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: unprivileged, Gid: unprivileged}}

@@ -2,4 +2,4 @@ package testserver
 
 import "syscall"
 
-func processAttributes(syscall.Signal) *syscall.SysProcAttr { return nil }
+func processAttributes(syscall.Signal, bool) *syscall.SysProcAttr { return nil }

@@ -5,6 +5,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"testing"
 )
 
 // findProgram returns the path of a server's program, with links resolved so
@@ -19,7 +20,7 @@ func findProgram(name, debianPackage string) (string, error) {
 			return path, nil
 		}
 	}
-	return "", missingError{name, debianPackage}
+	return "", missingError{name, "Debian package " + debianPackage}
 }
 
 // programFolders lists PATH, then the places where packages keep servers off it.
@@ -40,4 +41,12 @@ func programFolders() []string {
 		folders = append(folders, matches...)
 	}
 	return folders
+}
+
+// Kcat returns the path of kcat, a Kafka client that shares no code with ours.
+func Kcat(t testing.TB) string {
+	t.Helper()
+	path, err := findProgram("kcat", "kcat")
+	require(t, err)
+	return path
 }

@@ -15,10 +15,10 @@ import (
 )
 
 // A missingError names a program that is not installed.
-type missingError struct{ program, debianPackage string }
+type missingError struct{ program, source string }
 
 func (e missingError) Error() string {
-	return fmt.Sprintf("%s is not installed (Debian package %s)", e.program, e.debianPackage)
+	return fmt.Sprintf("%s is not installed (%s)", e.program, e.source)
 }
 
 // require ends the test on an error: as skipped if a program is missing outside

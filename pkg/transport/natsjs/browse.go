@@ -36,7 +36,7 @@ func (p *page) add(subject string, header nats.Header, data []byte, position uin
 	p.room.Bytes -= size
 	p.next = position + 1
 	id := transport.Identity{Source: p.source, Position: position, Stored: stored.UnixNano()}
-	p.messages = append(p.messages, transport.Delivery{ID: id, Data: data, Headers: unpack(subject, header)})
+	p.messages = append(p.messages, transport.Delivery{ID: id, Data: data, Headers: unpack(subject, header), Sent: id.Stored})
 }
 
 // Browse returns the messages after a position. On a stream that keeps what has

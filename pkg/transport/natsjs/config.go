@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/rs/zerolog"
+
+	"github.com/integrationserver/integrationserver/pkg/transport"
 )
 
 const (
@@ -133,3 +135,11 @@ func (c Config) endpoints() ([]endpoint, error) {
 func (c Config) endpoint(scheme, address string) endpoint {
 	return endpoint{scheme: scheme, address: address, user: c.User, password: c.Password, token: c.Token}
 }
+
+// Guarantees are those of JetStream.
+func Guarantees() transport.Guarantees {
+	return transport.Guarantees{StableIdentities: true, DropsRepeats: true, Streams: true, Consumers: true}
+}
+
+// Guarantees implements transport.Broker.
+func (*Broker) Guarantees() transport.Guarantees { return Guarantees() }

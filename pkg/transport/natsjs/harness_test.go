@@ -209,9 +209,9 @@ func ack(t testing.TB, r transport.Receiver, batch ...transport.Delivery) {
 func floor(t testing.TB, r transport.Receiver) transport.Identity {
 	t.Helper()
 	progress, _ := r.(transport.Progress)
-	id, err := progress.Acknowledged(patient(t))
+	floors, err := progress.Acknowledged(patient(t))
 	ok(t, err)
-	return id
+	return floors[0]
 }
 
 func inspect(t testing.TB, b *Broker, queue string) transport.QueueState {

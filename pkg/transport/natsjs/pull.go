@@ -109,7 +109,7 @@ func (r *receiver) accept(s *session, m reply) error {
 		r.topUp(s)
 		return nil
 	}
-	r.held.add(transport.Delivery{ID: id, Data: m.Data, Headers: unpack(m.Subject, m.Header)}, m.Reply, size, now)
+	r.held.add(transport.Delivery{ID: id, Data: m.Data, Headers: unpack(m.Subject, m.Header), Sent: id.Stored}, m.Reply, size, now)
 	r.keepAlive()
 	return nil
 }

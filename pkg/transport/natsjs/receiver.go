@@ -183,10 +183,10 @@ func (r *receiver) await(ctx context.Context, s *session, due time.Time) error {
 }
 
 // Acknowledged returns the consumer's acknowledgement floor, and the broker's time of reading it.
-func (r *receiver) Acknowledged(ctx context.Context) (transport.Identity, error) {
+func (r *receiver) Acknowledged(ctx context.Context) ([]transport.Identity, error) {
 	l, err := r.broker.link()
 	if err != nil {
-		return transport.Identity{}, r.broker.named(err)
+		return nil, r.broker.named(err)
 	}
 	r.mu.Lock()
 	b := r.binding
@@ -198,7 +198,10 @@ func (r *receiver) Acknowledged(ctx context.Context) (transport.Identity, error)
 			floor, err = r.floor(ctx, l, b)
 		}
 	}
-	return floor, r.broker.named(err)
+	if err != nil {
+		return nil, r.broker.named(err)
+	}
+	return []transport.Identity{floor}, nil
 }
 
 func (r *receiver) floor(ctx context.Context, l *link, b *binding) (transport.Identity, error) {

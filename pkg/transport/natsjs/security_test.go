@@ -1,17 +1,10 @@
 package natsjs
 
 import (
-	"crypto/ecdsa"
-	"crypto/elliptic"
-	"crypto/rand"
-	"crypto/tls"
-	"crypto/x509"
-	"net"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/nats-io/jwt/v2"
 	"github.com/nats-io/nats-server/v2/server"
@@ -23,23 +16,9 @@ import (
 	"github.com/integrationserver/integrationserver/test/testserver"
 )
 
-func certificates(t *testing.T) (serving, trusting *tls.Config) {
-	t.Helper()
-	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	ok(t, err)
-	template := &x509.Certificate{NotAfter: time.Now().Add(time.Hour), IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}}
-	der, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
-	ok(t, err)
-	cert, err := x509.ParseCertificate(der)
-	ok(t, err)
-	roots := x509.NewCertPool()
-	roots.AddCert(cert)
-	return &tls.Config{Certificates: []tls.Certificate{{Certificate: [][]byte{der}, PrivateKey: key}}}, &tls.Config{RootCAs: roots}
-}
-
 func TestTLSAndPassword(t *testing.T) {
 	t.Parallel()
-	serving, trusting := certificates(t)
+	serving, trusting := testserver.Certificates(t)
 	var log logBuffer
 	logger := zerolog.New(&log)
 	host := start(t, Config{StoreDir: t.TempDir(), Listen: "127.0.0.1:0", TLS: serving, User: "u", Password: "hunter2", CreateQueues: true, Logger: logger})

@@ -28,6 +28,10 @@ func (s span) covers(id transport.Identity) bool {
 // first statement. It waits for other transactions that claim any of them.
 // After an error, ErrClaimed included, the transaction must be rolled back.
 func (l *Ledger) Claim(ctx context.Context, s *database.Session, ids []transport.Identity) error {
+	ids, keyed := separate(ids, itself)
+	if err := l.claimKeys(ctx, s, keyed); err != nil {
+		return err
+	}
 	groups := bySource(ids, itself)
 	for _, group := range groups {
 		if err := s.Insert(ctx, l.insertClaims, l.claimRows(group)); database.IsDuplicate(err) {
@@ -83,6 +87,10 @@ func (l *Ledger) floor(ctx context.Context, s *database.Session, source int64) (
 // outputs that may not have been sent yet.
 func (l *Ledger) Find(ctx context.Context, s *database.Session, ids []transport.Identity) (map[transport.Identity][]flow.Output, error) {
 	found := map[transport.Identity][]flow.Output{}
+	ids, keyed := separate(ids, itself)
+	if err := l.findKeys(ctx, s, keyed, found); err != nil {
+		return nil, l.fault(err)
+	}
 	for _, group := range bySource(ids, itself) {
 		if err := l.findInSource(ctx, s, group, found); err != nil {
 			return nil, l.fault(err)

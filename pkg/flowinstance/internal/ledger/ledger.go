@@ -28,6 +28,8 @@ type Ledger struct {
 
 	selectFormat, selectFloor, selectClaims, selectOutputs *database.Statement
 	raiseFloor, deleteClaims, deleteOutputs                *database.Statement
+
+	keys keyStatements
 }
 
 // New returns the ledger of a data source. It does no I/O.
@@ -35,6 +37,7 @@ func New(product database.Product) *Ledger {
 	return &Ledger{
 		product: product,
 		spans:   product == database.PostgreSQL,
+		keys:    newKeyStatements(),
 
 		insertClaims: &database.Insert{
 			Table: "integrationserver_claims", OnConflict: database.Fail,

@@ -24,7 +24,12 @@ type Entry struct {
 // Hold stores outputs in the transaction that claimed their messages, so that
 // they can still be sent after a crash.
 func (l *Ledger) Hold(ctx context.Context, s *database.Session, entries []Entry) error {
-	for _, group := range bySource(entries, func(e Entry) transport.Identity { return e.ID }) {
+	identity := func(e Entry) transport.Identity { return e.ID }
+	entries, keyed := separate(entries, identity)
+	if err := l.holdByKey(ctx, s, keyed); err != nil {
+		return err
+	}
+	for _, group := range bySource(entries, identity) {
 		first, last := group[0].ID, group[len(group)-1].ID
 		part := int64(0)
 		for content := range slices.Chunk(encode(group), partSize) {
@@ -43,20 +48,25 @@ func (l *Ledger) heldOutputs(ctx context.Context, s *database.Session, source st
 	if err != nil {
 		return nil, err
 	}
-	var encoded []byte
-	for _, row := range rows {
-		object, _ := row.(*message.Object)
-		value, _ := object.Get("content")
-		content, ok := value.([]byte)
-		if !ok {
-			return nil, fmt.Errorf("column content holds %s, not bytes", message.TypeName(value))
-		}
-		encoded = append(encoded, content...)
-	}
-	entries, err := decode(source, encoded)
+	entries, err := decodeRows(source, rows)
 	outputs := make(map[transport.Identity][]flow.Output, len(entries))
 	for _, entry := range entries {
 		outputs[entry.ID] = entry.Outputs
 	}
 	return outputs, err
+}
+
+// decodeRows joins the parts in the column content.
+func decodeRows(source string, rows []any) ([]Entry, error) {
+	var encoded []byte
+	for _, row := range rows {
+		object, _ := row.(*message.Object)
+		value, _ := object.Get("content")
+		content, ok := value.([]byte)
+		if !ok && value != nil {
+			return nil, fmt.Errorf("column content holds %s, not bytes", message.TypeName(value))
+		}
+		encoded = append(encoded, content...)
+	}
+	return decode(source, encoded)
 }

@@ -105,7 +105,11 @@ func (l *Ledger) rehearse(ctx context.Context, s *database.Session) error {
 	id := transport.Identity{Source: fmt.Sprint("rehearsal ", rand.Uint64()), Position: 1}
 	// InnoDB locks the row that ends a range scan. This one keeps that from being another unit's.
 	beyond := transport.Identity{Source: id.Source, Position: 10}
-	if err := l.Claim(ctx, s, []transport.Identity{id, beyond}); err != nil {
+	keyed := transport.Identity{Source: id.Source, Key: "key"}
+	if err := l.Claim(ctx, s, []transport.Identity{id, beyond, keyed}); err != nil {
+		return err
+	}
+	if _, err := s.Exec(ctx, l.keys.deleteOne, []any{digestOf(keyed)}); err != nil {
 		return err
 	}
 	if err := l.Hold(ctx, s, []Entry{{ID: beyond}}); err != nil {

@@ -21,6 +21,14 @@ CREATE TABLE IF NOT EXISTS integrationserver_floors (
     last_position  BIGINT NOT NULL,
     last_stored    BIGINT NOT NULL
 ) ENGINE = InnoDB;
+CREATE TABLE IF NOT EXISTS integrationserver_keys (
+    digest         BINARY(32) NOT NULL,
+    part           INTEGER NOT NULL,
+    claimed        BIGINT NOT NULL,
+    content        MEDIUMBLOB,
+    PRIMARY KEY (digest, part),
+    KEY (claimed)
+) ENGINE = InnoDB;
 CREATE TABLE IF NOT EXISTS integrationserver_format (
     version        INTEGER PRIMARY KEY
 ) ENGINE = InnoDB;

@@ -26,6 +26,14 @@ CREATE TABLE IF NOT EXISTS integrationserver_floors (
     last_position  BIGINT NOT NULL,
     last_stored    BIGINT NOT NULL
 );
+CREATE TABLE IF NOT EXISTS integrationserver_keys (
+    digest         BYTEA NOT NULL,
+    part           INTEGER NOT NULL,
+    claimed        BIGINT NOT NULL,
+    content        BYTEA,
+    PRIMARY KEY (digest, part)
+);
+CREATE INDEX IF NOT EXISTS integrationserver_keys_claimed ON integrationserver_keys (claimed);
 CREATE TABLE IF NOT EXISTS integrationserver_format (
     version        INTEGER PRIMARY KEY
 );

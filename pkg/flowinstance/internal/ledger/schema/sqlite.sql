@@ -21,6 +21,14 @@ CREATE TABLE IF NOT EXISTS integrationserver_floors (
     last_position  INTEGER NOT NULL,
     last_stored    INTEGER NOT NULL
 );
+CREATE TABLE IF NOT EXISTS integrationserver_keys (
+    digest         BLOB NOT NULL,
+    part           INTEGER NOT NULL,
+    claimed        INTEGER NOT NULL,
+    content        BLOB,
+    PRIMARY KEY (digest, part)
+);
+CREATE INDEX IF NOT EXISTS integrationserver_keys_claimed ON integrationserver_keys (claimed);
 CREATE TABLE IF NOT EXISTS integrationserver_format (
     version        INTEGER PRIMARY KEY
 );

@@ -1,0 +1,85 @@
+package config
+
+import (
+	"errors"
+	"strings"
+
+	"github.com/integrationserver/integrationserver/pkg/document"
+	"github.com/integrationserver/integrationserver/pkg/transport"
+	"github.com/integrationserver/integrationserver/pkg/transport/amqp10"
+	"github.com/integrationserver/integrationserver/pkg/transport/kafka"
+	"github.com/integrationserver/integrationserver/pkg/transport/natsjs"
+)
+
+// BrokerKind is the protocol of a broker.
+type BrokerKind string
+
+// The kinds of broker. IBM MQ is reached by AMQP.
+const (
+	NATS  BrokerKind = "NATS"
+	AMQP  BrokerKind = "AMQP"
+	Kafka BrokerKind = "Kafka"
+)
+
+func (b *Broker) scheme() string {
+	scheme, _, _ := strings.Cut(b.URL, "://")
+	return strings.ToLower(strings.TrimSpace(scheme))
+}
+
+// Kind is decided by the URL.
+func (b *Broker) Kind() BrokerKind {
+	switch b.scheme() {
+	case "amqp", "amqps", "ibmmq":
+		return AMQP
+	case "kafka":
+		return Kafka
+	}
+	return NATS
+}
+
+// HasMessageIDs reports whether the ids of an AMQP broker's messages can be relied on. A queue manager gives each one.
+func (b *Broker) HasMessageIDs() bool {
+	if b.MessageIDs == nil {
+		return b.scheme() == "ibmmq"
+	}
+	return *b.MessageIDs
+}
+
+// Guarantees needs no connection.
+func (b *Broker) Guarantees() transport.Guarantees {
+	switch b.Kind() {
+	case AMQP:
+		return amqp10.Config{MessageIDs: b.HasMessageIDs()}.Guarantees()
+	case Kafka:
+		return kafka.Guarantees()
+	default:
+		return natsjs.Guarantees()
+	}
+}
+
+func (b *Broker) checkURL() error {
+	switch scheme := b.scheme(); {
+	case b.Kind() == AMQP:
+		return amqp10.CheckURL(b.URL)
+	case b.Kind() == Kafka:
+		return kafka.CheckURL(b.URL)
+	case scheme != "nats" && scheme != "tls":
+		return errors.New("the URL must start with nats://, tls://, kafka://, amqp://, amqps:// or ibmmq://")
+	}
+	return natsjs.CheckURL(b.URL)
+}
+
+// checkKind refuses the settings of other kinds of broker.
+func (b *Broker) checkKind(n *document.Node, problems *document.Problems) {
+	for key, kind := range map[string]BrokerKind{"token": NATS, "credentialsFile": NATS, "sasl": Kafka, "messageIds": AMQP} {
+		if value := n.Get(key); value != nil && kind != b.Kind() {
+			problems.Add(value.Pos, "%s is for %s, and this broker is %s", key, kind, b.Kind())
+		}
+	}
+	if b.SASL != "" && b.User == "" && !strings.Contains(b.URL, "@") {
+		problems.Add(n.Get("sasl").Pos, "sasl needs user and password")
+	}
+	if create := n.Get("createQueues"); create != nil && b.CreateQueues && b.scheme() == "ibmmq" {
+		problems.Add(create.Pos, "IBM MQ's queues cannot be created through its AMQP channel; define them with runmqsc")
+	}
+}

@@ -1,0 +1,49 @@
+package server
+
+import (
+	"crypto/tls"
+	"time"
+
+	"github.com/integrationserver/integrationserver/internal/config"
+	"github.com/integrationserver/integrationserver/pkg/transport"
+	"github.com/integrationserver/integrationserver/pkg/transport/amqp10"
+	"github.com/integrationserver/integrationserver/pkg/transport/kafka"
+	"github.com/integrationserver/integrationserver/pkg/transport/natsjs"
+)
+
+type addressedBroker interface {
+	transport.Broker
+	// URL has no credentials.
+	URL() string
+}
+
+func (s *Server) openBroker(name string, b config.Broker) (addressedBroker, error) {
+	var secure *tls.Config
+	if b.TLS != nil {
+		secure = b.TLS.Config
+	}
+	switch b.Kind() {
+	case config.AMQP:
+		return amqp10.Open(amqp10.Config{
+			Name: name, URL: b.URL, User: b.User, Password: b.Password, TLS: secure, MessageIDs: b.HasMessageIDs(),
+			IdleTimeout: b.AckWait, CreateQueues: b.CreateQueues, MaxMessageSize: s.MaxMessageSize(), Logger: s.log,
+		})
+	case config.Kafka:
+		return kafka.Open(kafka.Config{
+			Name: name, URL: b.URL, User: b.User, Password: b.Password, SASL: b.SASL, TLS: secure,
+			SessionTimeout: b.AckWait, CreateQueues: b.CreateQueues, MaxMessageSize: s.MaxMessageSize(), Logger: s.log,
+		})
+	}
+	settings := natsjs.Config{
+		Name: name, URL: b.URL, User: b.User, Password: b.Password, Token: b.Token, TLS: secure,
+		AckWait: b.AckWait, CreateQueues: b.CreateQueues, MaxMessageSize: s.MaxMessageSize(), Logger: s.log,
+	}
+	if b.URL == "" {
+		settings.Listen, settings.StoreDir = b.Listen, s.folder.BrokerDir(name)
+		settings.SyncAlways, settings.SyncInterval = b.Sync == 0, time.Duration(b.Sync)
+	}
+	if b.CredentialsFile != nil {
+		settings.CredentialsFile = s.cfg.Locate(*b.CredentialsFile)
+	}
+	return natsjs.Open(settings)
+}
