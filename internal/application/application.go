@@ -162,7 +162,7 @@ func (c Compiler) build(f *Flow, subflows map[string]flow.Subflow) {
 func (c Compiler) fitInputs(f *Flow) {
 	for _, input := range f.Graph.Inputs {
 		for _, entry := range c.Config.Brokers {
-			if entry.Key != input.Broker {
+			if entry.Key != input.Broker || input.Open != nil {
 				continue
 			}
 			input.Guarantees = new(entry.Value.Guarantees())

@@ -8,6 +8,7 @@ import (
 	"github.com/integrationserver/integrationserver/internal/config"
 	"github.com/integrationserver/integrationserver/pkg/document"
 	"github.com/integrationserver/integrationserver/pkg/flow"
+	"github.com/integrationserver/integrationserver/pkg/transport/httpin"
 	"github.com/integrationserver/integrationserver/pkg/workload"
 )
 
@@ -18,6 +19,8 @@ func CheckTogether(cfg *config.Config, present, incoming []*Flow) document.Probl
 	all := slices.Concat(present, incoming)
 	for _, f := range incoming {
 		checkSoleReader(f, all, &problems)
+		checkClaims(f, all, &problems)
+		checkRoutes(f, all, &problems)
 		if cfg == nil {
 			continue
 		}
@@ -75,6 +78,30 @@ func checkSoleReader(f *Flow, all []*Flow, problems *document.Problems) {
 
 func shareMessages(a, b *flow.Input) bool {
 	// Inputs that name a stream and no consumer each get a consumer of their own.
-	return a.Broker == b.Broker && a.Source.Queue == b.Source.Queue && a.Source.Consumer == b.Source.Consumer &&
+	return a.Open == nil && b.Open == nil && a.Broker == b.Broker && a.Source.Queue == b.Source.Queue && a.Source.Consumer == b.Source.Consumer &&
 		(a.Source.Consumer != "" || a.Source.Stream == "" || b.Source.Stream == "")
+}
+
+func checkClaims(f *Flow, all []*Flow, problems *document.Problems) {
+	for i, claim := range f.Graph.Claims {
+		for _, other := range all {
+			for j, rival := range other.Graph.Claims {
+				if rival.What == claim.What && (other != f || j < i) {
+					problems.Add(claim.Pos, "node %s: %s#%s takes %s already", claim.Node, other.Name, rival.Node, claim.What)
+				}
+			}
+		}
+	}
+}
+
+func checkRoutes(f *Flow, all []*Flow, problems *document.Problems) {
+	for _, input := range f.Graph.Inputs {
+		for _, other := range all {
+			for _, rival := range other.Graph.Inputs {
+				if rival != input && input.Route != "" && rival.Route != "" && httpin.CheckPatterns(input.Route, rival.Route) != nil {
+					problems.Add(input.Pos, "node %s: %s serves %s, which would get the same requests", input.Step.Name, rival.Source.Reader, rival.Route)
+				}
+			}
+		}
+	}
 }

@@ -12,8 +12,8 @@ import (
 	"github.com/integrationserver/integrationserver/internal/config"
 	"github.com/integrationserver/integrationserver/internal/server"
 	"github.com/integrationserver/integrationserver/pkg/database"
-	"github.com/integrationserver/integrationserver/pkg/flowinstance"
 	"github.com/integrationserver/integrationserver/pkg/message"
+	"github.com/integrationserver/integrationserver/pkg/transport"
 )
 
 const (
@@ -126,7 +126,7 @@ func (d demo) balance(ctx context.Context, status server.Status) error {
 		return err
 	}
 	for _, m := range failed {
-		fmt.Fprintf(d.out, "  node %s: %s\n", m.Headers.Get(flowinstance.BackoutNode), m.Headers.Get(flowinstance.BackoutError))
+		fmt.Fprintf(d.out, "  node %s: %s\n", m.Headers.Get(transport.BackoutNode), m.Headers.Get(transport.BackoutError))
 	}
 	if stored+backedOut != demoOrders || confirmed != stored || lines != 3*stored {
 		return fmt.Errorf("the books do not balance: %d orders were sent", demoOrders)

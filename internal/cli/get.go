@@ -15,8 +15,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/integrationserver/integrationserver/internal/server"
-	"github.com/integrationserver/integrationserver/pkg/flowinstance"
 	"github.com/integrationserver/integrationserver/pkg/message"
+	"github.com/integrationserver/integrationserver/pkg/transport"
 )
 
 // readFlags are shared by get and browse.
@@ -147,11 +147,11 @@ func (f *readFlags) printHeading(r *remote, out *bufio.Writer, m server.Message)
 		}
 		return nil
 	}
-	reason := m.Headers.Get(flowinstance.BackoutError)
+	reason := m.Headers.Get(transport.BackoutError)
 	if reason == "" {
 		return nil
 	}
 	err := out.Flush() // so that a terminal shows each reason above its message
-	r.note("# position %d, %s, node %s: %s", m.Position, m.Headers.Get(flowinstance.BackoutFlow), m.Headers.Get(flowinstance.BackoutNode), reason)
+	r.note("# position %d, %s, node %s: %s", m.Position, m.Headers.Get(transport.BackoutFlow), m.Headers.Get(transport.BackoutNode), reason)
 	return err
 }

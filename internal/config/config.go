@@ -32,7 +32,7 @@ type Config struct {
 	Dir string
 
 	RestAdminListener AdminListener                    `key:"RestAdminListener" help:"Where the admin API listens"`
-	ResourceManagers  *ResourceManagers                `key:"ResourceManagers" help:"ACE's listener for HTTP nodes. There are no such nodes, so the server opens no port for it and says so"`
+	ResourceManagers  ResourceManagers                 `key:"ResourceManagers" help:"Listeners for flows"`
 	Log               Log                              `key:"Log" help:"The server's log, on standard error"`
 	Brokers           document.Entries[Broker]         `key:"Brokers" help:"Message brokers, by name. One called default always exists"`
 	DataSources       document.Entries[DataSource]     `key:"DataSources" help:"Databases, by name, each with one pool for all flows"`
@@ -67,14 +67,6 @@ func (l *AdminListener) Check(n *document.Node) document.Problems {
 // IsLoopback reports whether a host can be reached from this machine alone.
 func IsLoopback(host string) bool {
 	return strings.EqualFold(host, "localhost") || net.ParseIP(host).IsLoopback()
-}
-
-// ResourceManagers is the section of that name in ACE.
-type ResourceManagers struct {
-	HTTPConnector struct {
-		ListenerAddress string `key:"ListenerAddress" default:"127.0.0.1" help:"The address"`
-		ListenerPort    int    `key:"ListenerPort" default:"7800" min:"-1" max:"65535" help:"The port"`
-	} `key:"HTTPConnector" help:"The listener"`
 }
 
 // Log is how the server logs.
@@ -156,6 +148,9 @@ func Parse(path string, data []byte, lookupEnv func(string) (string, bool)) (*Co
 	problems = append(problems, document.Decode(root, c)...)
 	c.completeBrokers(root.Get("Brokers"), &problems)
 	c.completeDataSources(root.Get("DataSources"), &problems)
+	if secure := c.ResourceManagers.HTTPConnector.TLS; secure != nil {
+		c.loadTLS(secure, true, &problems)
+	}
 	c.checkFlowEntries(&problems)
 	if err := withoutPasswords(firstCauses(unexpanded, problems)).Err(); err != nil {
 		return nil, err

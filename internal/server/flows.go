@@ -167,6 +167,17 @@ func (s *Server) Stop(ctx context.Context, target string) (Report, error) {
 	return s.setRunning(ctx, target, false)
 }
 
+// stopFinished stops a flow whose inputs are at their end. It is not remembered, so a restart looks again.
+func (s *Server) stopFinished(name string) {
+	_ = s.change(func() error { // it fails only if the flow is gone, or the server is stopping it anyway
+		_, f, err := s.find(name)
+		if err == nil && f.run != nil && f.run.Done() {
+			s.stopFlows(context.Background(), []*deployedFlow{f})
+		}
+		return err
+	})
+}
+
 func (s *Server) setRunning(ctx context.Context, target string, running bool) (report Report, err error) {
 	err = s.change(func() error {
 		app, f, err := s.find(target)

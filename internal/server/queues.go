@@ -113,10 +113,8 @@ func (q Queue) Browse(ctx context.Context, after uint64, most int) ([]Message, e
 
 // browseByBorrowing takes a page from the head of the queue, numbers it from 1, and hands it back.
 func (q Queue) browseByBorrowing(ctx context.Context, after uint64, most int) ([]Message, error) {
-	for _, reader := range q.Readers() {
-		if reader.State != workload.Stopped {
-			return nil, fmt.Errorf("browsing on broker %s would keep messages from %s; stop that flow first", q.brokerName, reader.Name)
-		}
+	if err := q.checkUnread(); err != nil {
+		return nil, err
 	}
 	taken, err := q.Take(ctx, int(min(after, pageCount))+min(most, pageCount))
 	if taken.Lease != "" {
@@ -126,6 +124,16 @@ func (q Queue) browseByBorrowing(ctx context.Context, after uint64, most int) ([
 		taken.Messages[i].Position = uint64(i + 1)
 	}
 	return taken.Messages[min(after, uint64(len(taken.Messages))):], err
+}
+
+// checkUnread refuses a queue that a flow is reading.
+func (q Queue) checkUnread() error {
+	for _, reader := range q.Readers() {
+		if reader.State != workload.Stopped {
+			return fmt.Errorf("on broker %s that would take messages from under %s; stop that flow first", q.brokerName, reader.Name)
+		}
+	}
+	return nil
 }
 
 // explain adds the nearest name to an error about a missing queue.

@@ -11,7 +11,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/integrationserver/integrationserver/pkg/flowinstance"
 	"github.com/integrationserver/integrationserver/pkg/message"
 	"github.com/integrationserver/integrationserver/pkg/transport"
 )
@@ -167,7 +166,7 @@ func (r *replay) fromTheHead(ctx context.Context) (err error) {
 	} else if !state.Uncounted {
 		most, wait = int(min(uint64(most), state.Depth)), joinWait
 	}
-	receiver, err := r.broker.Open(ctx, transport.Input{Queue: r.name, Reader: "replay"})
+	receiver, err := r.broker.Open(ctx, transport.Input{Queue: r.name, Reader: "replay", Consumer: r.group()})
 	if err != nil {
 		return err
 	}
@@ -178,8 +177,8 @@ func (r *replay) fromTheHead(ctx context.Context) (err error) {
 			return err
 		}
 		end := slices.IndexFunc(deliveries, func(d transport.Delivery) bool {
-			from := d.Headers.Get(flowinstance.BackoutQueue)
-			at, _ := time.Parse(time.RFC3339Nano, d.Headers.Get(flowinstance.BackoutTime))
+			from := d.Headers.Get(transport.BackoutQueue)
+			at, _ := time.Parse(time.RFC3339Nano, d.Headers.Get(transport.BackoutTime))
 			if cmp.Or(r.choose.To, from) == "" {
 				r.result.Unrouted++
 				return true
@@ -200,16 +199,16 @@ func (r *replay) passesOver(d transport.Delivery) bool {
 	atChosenPosition := len(r.choose.Positions) == 0 || r.unseen[d.ID.Position]
 	delete(r.unseen, d.ID.Position)
 	return d.ID.Position > r.last || !atChosenPosition ||
-		r.origin != "" && d.Headers.Get(flowinstance.BackoutQueue) != r.origin ||
-		r.choose.Flow != "" && d.Headers.Get(flowinstance.BackoutFlow) != r.choose.Flow ||
-		!strings.Contains(d.Headers.Get(flowinstance.BackoutError), r.choose.Error)
+		r.origin != "" && d.Headers.Get(transport.BackoutQueue) != r.origin ||
+		r.choose.Flow != "" && d.Headers.Get(transport.BackoutFlow) != r.choose.Flow ||
+		!strings.Contains(d.Headers.Get(transport.BackoutError), r.choose.Error)
 }
 
 func (r *replay) move(ctx context.Context, deliveries []transport.Delivery, remove func(context.Context, []transport.Identity) error) error {
 	var batch []transport.Outgoing
 	var ids []transport.Identity
 	for _, d := range deliveries {
-		to := cmp.Or(r.choose.To, d.Headers.Get(flowinstance.BackoutQueue))
+		to := cmp.Or(r.choose.To, d.Headers.Get(transport.BackoutQueue))
 		if r.choose.Max > 0 && r.moved+len(batch) == r.choose.Max {
 			break
 		}
@@ -217,7 +216,7 @@ func (r *replay) move(ctx context.Context, deliveries []transport.Delivery, remo
 			r.result.Unrouted++
 			continue
 		}
-		maps.DeleteFunc(d.Headers, func(name string, _ []string) bool { return flowinstance.IsBackoutHeader(name) })
+		maps.DeleteFunc(d.Headers, func(name string, _ []string) bool { return transport.IsBackoutHeader(name) })
 		batch = append(batch, transport.Outgoing{
 			Queue: to, Data: d.Data, Headers: d.Headers, Notes: message.Headers{}, // it fitted once, so it must again
 			ID: fmt.Sprintf("replay-%s%d-%d", d.ID.Key, d.ID.Position, d.Sent),

@@ -16,7 +16,6 @@ import (
 	"github.com/integrationserver/integrationserver/pkg/database"
 	"github.com/integrationserver/integrationserver/pkg/failure"
 	"github.com/integrationserver/integrationserver/pkg/flow"
-	"github.com/integrationserver/integrationserver/pkg/flowinstance"
 	"github.com/integrationserver/integrationserver/pkg/transport"
 	"github.com/integrationserver/integrationserver/pkg/workload"
 )
@@ -35,7 +34,8 @@ type Server struct {
 	log       zerolog.Logger
 	compiler  application.Compiler
 	folder    *workdir.Folder
-	resources flowinstance.Resources
+	resources flow.Resources
+	connector *connector
 	host      *workload.Host
 	addresses map[string]string // of the brokers, without credentials
 	startedAt time.Time
@@ -61,10 +61,12 @@ func Open(cfg *config.Config, types []flow.Type, log zerolog.Logger) (_ *Server,
 	}
 	s := &Server{
 		cfg: cfg, log: log, folder: folder, compiler: application.Compiler{Types: types, Config: cfg},
-		resources: flowinstance.Resources{Brokers: map[string]transport.Broker{}, DataSources: map[string]*database.Source{}},
+		resources: flow.Resources{Brokers: map[string]transport.Broker{}, DataSources: map[string]*database.Source{}, Dir: cfg.Dir, MaxMessageSize: int(cfg.MaxMessageSize)},
+		connector: newConnector(cfg.ResourceManagers.HTTPConnector, log),
 		addresses: map[string]string{}, apps: map[string]*deployedApp{}, startedAt: time.Now(),
 	}
-	s.host = &workload.Host{MaxBusy: cfg.MaxBusyInstances, Publish: s.publish}
+	s.host = &workload.Host{MaxBusy: cfg.MaxBusyInstances, Publish: s.publish, Done: s.stopFinished}
+	s.resources.HTTP = &s.connector.router
 	defer func() {
 		if err != nil {
 			s.Close(context.Background())
@@ -92,9 +94,6 @@ func Open(cfg *config.Config, types []flow.Type, log zerolog.Logger) (_ *Server,
 			return nil, err
 		}
 		s.resources.Brokers[entry.Key], s.addresses[entry.Key] = broker, broker.URL()
-	}
-	if cfg.ResourceManagers != nil {
-		log.Warn().Msg("ResourceManagers has no effect: there are no HTTP nodes, so no listener is opened")
 	}
 	return s, nil
 }
@@ -141,6 +140,7 @@ func (s *Server) Close(ctx context.Context) {
 
 	closing, cancel := context.WithTimeout(context.Background(), closeTime)
 	defer cancel()
+	s.connector.close(closing)
 	var errs []error
 	for _, source := range s.resources.DataSources {
 		errs = append(errs, source.Close(closing))
@@ -160,6 +160,7 @@ func (s *Server) change(alter func() error) error {
 	if s.closed {
 		return failure.Errorf(failure.Shutdown, "the server is shutting down")
 	}
+	defer s.dropUnusedRoutes()
 	return alter()
 }
 

@@ -28,6 +28,12 @@ type Taken struct {
 
 // Take lends up to most messages; none if the queue has none that no reader holds.
 func (q Queue) Take(ctx context.Context, most int) (Taken, error) {
+	// Joining a Kafka group could move its offsets past what a flow has not finished.
+	if q.broker.Guarantees().Consumers && !q.hasPositions() {
+		if err := q.checkUnread(); err != nil {
+			return Taken{}, err
+		}
+	}
 	state, err := q.Inspect(ctx)
 	firstWait := takeWait
 	if state.Uncounted {

@@ -137,6 +137,9 @@ func (c *Context) PutNow(broker, queue string, m *message.Message) error {
 	return c.put(broker, queue, m, true)
 }
 
+// Reply answers the input message with m once the unit has committed, if its input takes answers.
+func (c *Context) Reply(m *message.Message) error { return c.put("", "", m, false) }
+
 func (c *Context) put(broker, queue string, m *message.Message, immediate bool) error {
 	data, err := m.Bytes()
 	if err != nil {

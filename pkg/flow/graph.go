@@ -21,6 +21,8 @@ type Graph struct {
 	// Irreversible names the nodes whose effects no rollback undoes.
 	Irreversible []string
 	Caps         []*Cap
+	Services     []Service
+	Claims       []Claim
 	// Ticks is set if any node is a Ticker.
 	Ticks bool
 

@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"context"
 	"fmt"
 
 	"github.com/integrationserver/integrationserver/pkg/document"
@@ -48,10 +49,17 @@ type Node interface {
 
 // Input is what an input node reads.
 type Input struct {
-	Broker       string
-	Source       transport.Input
-	Format       message.Format
-	BackoutQueue string
+	// Broker has the backout queue, and Source unless Open is set. It is empty if failures are answered instead.
+	Broker string
+	Source transport.Input
+	// Open, if set, opens something other than a queue. Its identities must be stable.
+	Open func(context.Context, Running) (transport.Receiver, error)
+	// DataSource and Route are the data source that it polls and the HTTP pattern that it serves, if any.
+	DataSource, Route string
+	Format            message.Format
+	BackoutQueue      string
+	// Ends is set if it stops the flow when it has nothing more.
+	Ends bool
 	// Readers is how many read the source side by side; zero means one.
 	Readers int
 	// Guarantees are those of the broker, once that is known.
@@ -72,6 +80,14 @@ type DataSourceUse struct {
 type QueueUse struct {
 	Broker, Queue string
 	Pos           document.Position
+	// Backout is set for a queue of what could not be dealt with, and Fallback if that is outputs whose own queue has gone.
+	Backout, Fallback bool
+}
+
+// Claim is a node's sole use of something.
+type Claim struct {
+	What, Node string
+	Pos        document.Position
 }
 
 // Setup is how a node declares itself while its flow is checked.
@@ -115,9 +131,27 @@ func (s *Setup) UseDataSource(name string, writes bool) {
 	s.graph.DataSources = append(s.graph.DataSources, DataSourceUse{name, writes, s.position("dataSource")})
 }
 
+// Claims declares something that no other node of the server may use, such as a folder that it empties.
+func (s *Setup) Claims(property, what string) {
+	s.graph.Claims = append(s.graph.Claims, Claim{what, s.def.Name, s.position(property)})
+}
+
+// NodeName is the node's name.
+func (s *Setup) NodeName() string { return s.def.Name }
+
 // UseQueue declares a queue that the node sends to.
 func (s *Setup) UseQueue(broker, queue string) {
-	s.graph.Queues = append(s.graph.Queues, QueueUse{broker, queue, s.position("broker")})
+	s.graph.Queues = append(s.graph.Queues, QueueUse{Broker: broker, Queue: queue, Pos: s.position("broker")})
+}
+
+// UseBackoutQueue declares a queue that the node keeps what it cannot deal with on.
+func (s *Setup) UseBackoutQueue(broker, queue string) {
+	s.graph.Queues = append(s.graph.Queues, QueueUse{Broker: broker, Queue: queue, Pos: s.position("broker"), Backout: true})
+}
+
+// UseAnyQueue declares that messages choose the queue. An output whose queue has gone by the time of the commit goes to fallback.
+func (s *Setup) UseAnyQueue(broker, fallback string) {
+	s.graph.Queues = append(s.graph.Queues, QueueUse{Broker: broker, Queue: fallback, Pos: s.position("broker"), Backout: true, Fallback: true})
 }
 
 // Irreversible declares an effect that no rollback undoes. The flow then has
@@ -131,6 +165,9 @@ func (s *Setup) Irreversible() {
 func (s *Setup) Input(input Input) {
 	if s.step.within != nil {
 		s.Problem("", "a subflow cannot have an input: messages enter it at its first node")
+	}
+	if len(s.graph.Inputs) > 0 && s.graph.Inputs[0].Ends != input.Ends {
+		s.Problem("", "a flow stops only when all its inputs are done, so all or none must have stopWhenDone")
 	}
 	input.Step, input.Pos = s.step, s.position("broker")
 	input.Source.Reader = s.graph.Name + "#" + s.def.Name

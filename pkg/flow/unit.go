@@ -52,6 +52,9 @@ type Output struct {
 	transport.Outgoing
 }
 
+// IsReply reports whether the output is for whoever sent the input message, and not for a broker.
+func (o *Output) IsReply() bool { return o.Broker == "" }
+
 // Error is a failure, with the node where it arose.
 type Error struct {
 	Node string

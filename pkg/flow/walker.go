@@ -17,9 +17,10 @@ import (
 
 // Walker carries one message at a time through a graph, or through one stage of it.
 type Walker struct {
-	graph  *Graph
-	nodes  []Context
-	capped bool
+	graph     *Graph
+	resources *Resources
+	nodes     []Context
+	capped    bool
 
 	// A walker of one stage hands off the messages for all others. layout is nil on any other walker.
 	layout  *Layout
@@ -42,8 +43,8 @@ type Visit struct {
 }
 
 // NewWalker makes the nodes for one flow instance.
-func (g *Graph) NewWalker(log zerolog.Logger) *Walker {
-	w := &Walker{graph: g, nodes: make([]Context, len(g.steps)), capped: len(g.Caps) > 0}
+func (g *Graph) NewWalker(resources *Resources, log zerolog.Logger) *Walker {
+	w := &Walker{graph: g, resources: resources, nodes: make([]Context, len(g.steps)), capped: len(g.Caps) > 0}
 	for i, step := range g.steps {
 		w.nodes[i] = Context{walker: w, step: step, node: step.properties.NewNode(), log: log}
 		w.nodes[i].handlesFailure = w.nodes[i].Wired(Failure)
@@ -54,7 +55,7 @@ func (g *Graph) NewWalker(log zerolog.Logger) *Walker {
 // Stage returns a walker of one stage, which can work beside those of other stages.
 // It has the node objects of w or, as a further copy of a Spread stage, its own.
 func (w *Walker) Stage(layout *Layout, stage int, further bool, handOff func(Visit)) *Walker {
-	s := &Walker{graph: w.graph, nodes: slices.Clone(w.nodes), capped: w.capped, layout: layout, stage: stage, handOff: handOff}
+	s := &Walker{graph: w.graph, resources: w.resources, nodes: slices.Clone(w.nodes), capped: w.capped, layout: layout, stage: stage, handOff: handOff}
 	for i := range s.nodes {
 		c := &s.nodes[i]
 		if c.walker = s; further && layout.StageOf(c.step) == stage {

@@ -23,7 +23,7 @@ type Instance struct {
 
 // New makes an instance. It opens no connection.
 func New(plan *Plan) *Instance {
-	walker := plan.Graph.NewWalker(plan.Log)
+	walker := plan.Graph.NewWalker(&plan.Resources, plan.Log)
 	return &Instance{
 		plan: plan, walker: walker, last: walker,
 		unit: unit{
@@ -118,9 +118,9 @@ func (in *Instance) Disconnect() {
 	}
 }
 
-// Prune drops what the ledger holds about acknowledged messages, and about those with keys
+// Prune drops what the ledger holds about acknowledged messages, and about each source's keys
 // that were claimed before a time. Instances do this between units, so that it needs no connection beyond theirs.
-func (in *Instance) Prune(ctx context.Context, acknowledged []transport.Identity, keysBefore time.Time) error {
+func (in *Instance) Prune(ctx context.Context, acknowledged []transport.Identity, keysBefore map[string]time.Time) error {
 	defer in.unit.connections.release(ctx)
 	i := in.plan.ledgerIndex()
 	session, err := in.unit.connections.get(ctx, i)
@@ -129,8 +129,10 @@ func (in *Instance) Prune(ctx context.Context, acknowledged []transport.Identity
 			err = in.plan.sources[i].ledger.Prune(ctx, session, floor)
 		}
 	}
-	if err == nil && !keysBefore.IsZero() {
-		err = in.plan.sources[i].ledger.PruneKeys(ctx, session, keysBefore)
+	for source, before := range keysBefore {
+		if err == nil {
+			err = in.plan.sources[i].ledger.PruneKeys(ctx, session, source, before)
+		}
 	}
 	return err
 }

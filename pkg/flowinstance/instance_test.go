@@ -12,6 +12,7 @@ import (
 	"github.com/integrationserver/integrationserver/pkg/flow"
 	"github.com/integrationserver/integrationserver/pkg/flowinstance"
 	"github.com/integrationserver/integrationserver/pkg/message"
+	"github.com/integrationserver/integrationserver/pkg/transport"
 	"github.com/integrationserver/integrationserver/test/flowtest"
 	"github.com/integrationserver/integrationserver/test/testserver"
 )
@@ -142,7 +143,7 @@ func TestAPanicCostsOnlyItsMessage(t *testing.T) {
 				flowtest.Func("panics", nil, process))
 			jobs := flowtest.Jobs(plan, "s", numbered(3)...)
 			mustRun(t, plan, jobs)
-			if reason := jobs[1].Outputs[0].Notes.Get(flowinstance.BackoutError); !strings.Contains(reason, "panic") || db.Int(t, "SELECT sum(id) FROM t") != 2 {
+			if reason := jobs[1].Outputs[0].Notes.Get(transport.BackoutError); !strings.Contains(reason, "panic") || db.Int(t, "SELECT sum(id) FROM t") != 2 {
 				t.Errorf("backed out with %q", reason)
 			}
 		})

@@ -5,34 +5,12 @@ import (
 	"encoding/hex"
 	"errors"
 	"strconv"
-	"strings"
 	"time"
-	"unicode"
 
 	"github.com/integrationserver/integrationserver/pkg/flow"
 	"github.com/integrationserver/integrationserver/pkg/message"
 	"github.com/integrationserver/integrationserver/pkg/transport"
 )
-
-// The headers that a backout copy gains.
-const (
-	BackoutFlow     = "Backout-Flow"
-	BackoutNode     = "Backout-Node"
-	BackoutError    = "Backout-Error"
-	BackoutAttempts = "Backout-Attempts"
-	BackoutTime     = "Backout-Time"
-	// BackoutQueue is the queue that the message came from.
-	BackoutQueue = "Backout-Queue"
-)
-
-// IsBackoutHeader reports whether a header is one that a backout copy gains.
-func IsBackoutHeader(name string) bool {
-	switch name {
-	case BackoutFlow, BackoutNode, BackoutError, BackoutAttempts, BackoutTime, BackoutQueue:
-		return true
-	}
-	return false
-}
 
 // Outcome is what became of a job.
 type Outcome int
@@ -117,28 +95,14 @@ func (j *Job) backoutCopy(flowName string, ids *outputIDs) flow.Output {
 	return flow.Output{Broker: j.Input.Broker, Outgoing: transport.Outgoing{
 		Queue: j.Input.BackoutQueue, Data: j.Data, Headers: j.Headers, ID: ids.of(j.ID, backoutOrdinal),
 		Notes: message.Headers{
-			BackoutFlow:     {flowName},
-			BackoutNode:     {node},
-			BackoutError:    {headerText(reason.Error())},
-			BackoutAttempts: {strconv.Itoa(j.attempts)},
-			BackoutTime:     {time.Now().UTC().Format(time.RFC3339Nano)},
-			BackoutQueue:    {j.Input.Source.Queue},
+			transport.BackoutFlow:     {flowName},
+			transport.BackoutNode:     {node},
+			transport.BackoutError:    {transport.HeaderText(reason.Error())},
+			transport.BackoutAttempts: {strconv.Itoa(j.attempts)},
+			transport.BackoutTime:     {time.Now().UTC().Format(time.RFC3339Nano)},
+			transport.BackoutQueue:    {j.Input.Source.Queue},
 		},
 	}}
-}
-
-// headerText makes one short line of an error, which may quote a message's content.
-func headerText(text string) string {
-	const limit = 1000
-	if len(text) > limit {
-		text = text[:limit] + "..."
-	}
-	return strings.TrimSpace(strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) {
-			return ' '
-		}
-		return r
-	}, strings.ToValidUTF8(text, "?")))
 }
 
 // backoutOrdinal sets a backout copy's id apart from those of ordinary outputs, which count from 1.

@@ -37,7 +37,7 @@ func TestAMessageWithAKeyIsAppliedOnceUntilThatIsPruned(t *testing.T) {
 
 		instance := flowinstance.New(plan)
 		for rows, before := range []time.Time{time.Now().Add(-time.Hour), time.Now().Add(time.Hour)} {
-			if err := instance.Prune(t.Context(), nil, before); err != nil {
+			if err := instance.Prune(t.Context(), nil, map[string]time.Time{"keyed": before, "another": time.Now().Add(time.Hour)}); err != nil {
 				t.Fatal(err)
 			}
 			deliver("a", "new"+fmt.Sprint(rows), "d")

@@ -21,17 +21,11 @@ import (
 	"github.com/integrationserver/integrationserver/pkg/transport"
 )
 
-// Resources is what a server offers its flows, by name.
-type Resources struct {
-	Brokers     map[string]transport.Broker
-	DataSources map[string]*database.Source
-}
-
 // Plan is a graph bound to resources: what all instances of a flow share.
 type Plan struct {
-	Graph   *flow.Graph
-	Brokers map[string]transport.Broker
-	Log     zerolog.Logger
+	Graph     *flow.Graph
+	Resources flow.Resources
+	Log       zerolog.Logger
 
 	sources  []*source // in name order, the order in which units borrow
 	timeouts timeoutHistory
@@ -54,8 +48,8 @@ type source struct {
 }
 
 // NewPlan finds the brokers and data sources that a graph names.
-func NewPlan(graph *flow.Graph, resources Resources, log zerolog.Logger) (*Plan, document.Problems) {
-	p := &Plan{Graph: graph, Brokers: resources.Brokers, Log: log, caps: map[*flow.Cap]chan struct{}{}}
+func NewPlan(graph *flow.Graph, resources flow.Resources, log zerolog.Logger) (*Plan, document.Problems) {
+	p := &Plan{Graph: graph, Resources: resources, Log: log, caps: map[*flow.Cap]chan struct{}{}}
 	for _, c := range graph.Caps {
 		p.caps[c] = make(chan struct{}, c.Limit)
 	}
@@ -84,7 +78,12 @@ func CheckNames(graph *flow.Graph, brokers, dataSources []string) document.Probl
 		}
 	}
 	for _, input := range graph.Inputs {
-		check(input.Pos, "Brokers", input.Broker, brokers)
+		if input.Broker != "" {
+			check(input.Pos, "Brokers", input.Broker, brokers)
+		}
+		if input.DataSource != "" {
+			check(input.Pos, "DataSources", input.DataSource, dataSources)
+		}
 	}
 	for _, use := range graph.Queues {
 		check(use.Pos, "Brokers", use.Broker, brokers)
@@ -116,9 +115,12 @@ func (p *Plan) WaitingForConnection() int {
 // WaitingAtCap counts the instances that are waiting to enter a node or a subflow with concurrentTasks.
 func (p *Plan) WaitingAtCap() int { return int(p.awaitingCap.Load()) }
 
-// brokerFor returns the broker of an output, if that would accept it.
+// brokerFor returns the broker of an output, if that would accept it. A reply has none.
 func (p *Plan) brokerFor(output flow.Output) (transport.Broker, error) {
-	broker, known := p.Brokers[output.Broker]
+	if output.IsReply() {
+		return nil, nil
+	}
+	broker, known := p.Resources.Brokers[output.Broker]
 	if !known {
 		return nil, failure.Errorf(failure.Environment, "the node uses broker %q without declaring it", output.Broker)
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/integrationserver/integrationserver/pkg/flow"
 	"github.com/integrationserver/integrationserver/pkg/flowinstance"
 	"github.com/integrationserver/integrationserver/pkg/message"
+	"github.com/integrationserver/integrationserver/pkg/transport"
 	"github.com/integrationserver/integrationserver/test/flowtest"
 	"github.com/integrationserver/integrationserver/test/testserver"
 )
@@ -148,7 +149,7 @@ func checkJobs(r *rapid.T, finished []*flowinstance.Job, kinds []string, policy 
 		if kinds[job.ID.Position-1] != "good" {
 			queue, attempts = "IN.BACKOUT", strconv.Itoa(policy.BackoutThreshold)
 		}
-		if output.Queue != queue || output.Notes.Get(flowinstance.BackoutAttempts) != attempts || string(output.Data) != string(job.Data) {
+		if output.Queue != queue || output.Notes.Get(transport.BackoutAttempts) != attempts || string(output.Data) != string(job.Data) {
 			r.Fatalf("message %s gave %v", job.Data, output)
 		}
 	}

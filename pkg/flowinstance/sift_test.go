@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/integrationserver/integrationserver/pkg/flowinstance"
+	"github.com/integrationserver/integrationserver/pkg/transport"
 	"github.com/integrationserver/integrationserver/test/flowtest"
 	"github.com/integrationserver/integrationserver/test/testserver"
 )
@@ -28,7 +29,7 @@ func TestRefusedMessagesAreSiftedOutWithAllTheirRowsAndOutputs(t *testing.T) {
 				if strings.Contains(bodies[i], "-1") {
 					queue, node = "IN.BACKOUT", "save"
 				}
-				if len(job.Outputs) != 1 || job.Outputs[0].Queue != queue || job.Outputs[0].Notes.Get(flowinstance.BackoutNode) != node {
+				if len(job.Outputs) != 1 || job.Outputs[0].Queue != queue || job.Outputs[0].Notes.Get(transport.BackoutNode) != node {
 					t.Errorf("message %d has the outputs %v", i, job.Outputs)
 				}
 			}

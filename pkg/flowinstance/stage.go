@@ -188,5 +188,5 @@ func (h *hand) Flush(context.Context) error { return errUndeclared }
 
 func (h *hand) Attempt(context.Context, func() error) error { return errUndeclared }
 
-// CountRecords has nothing to count, since Use never succeeds.
+// CountRecords has nothing to count, since nothing is written before the last stage.
 func (h *hand) CountRecords(int64) {}

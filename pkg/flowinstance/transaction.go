@@ -37,7 +37,8 @@ func (u *unit) begin(ctx context.Context) error {
 	u.begun = true
 	if u.exactlyOnce {
 		i := u.plan.ledgerIndex()
-		if err := u.plan.sources[i].ledger.Claim(ctx, u.connections.sessions[i], identities(u.jobs)); err != nil {
+		u.claimedAt = time.Now()
+		if err := u.plan.sources[i].ledger.Claim(ctx, u.connections.sessions[i], identities(u.jobs), u.claimedAt); err != nil {
 			return u.fail(err, nil)
 		}
 	}
@@ -124,7 +125,7 @@ func (u *unit) holdOutputs(ctx context.Context) error {
 		}
 	}
 	i := u.plan.ledgerIndex()
-	return u.plan.sources[i].ledger.Hold(ctx, u.connections.sessions[i], entries)
+	return u.plan.sources[i].ledger.Hold(ctx, u.connections.sessions[i], entries, u.claimedAt)
 }
 
 // end rolls back whatever is still open, and readies the unit for other jobs.

@@ -2,8 +2,10 @@ package flowinstance
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/integrationserver/integrationserver/pkg/database"
 	"github.com/integrationserver/integrationserver/pkg/failure"
@@ -29,6 +31,7 @@ type unit struct {
 
 	// beginning stays set if begin fails.
 	beginning, begun bool
+	claimedAt        time.Time
 	// written is set once anything of the current job has reached a database; wroteAny, of any job.
 	written, wroteAny bool
 	// doom ends the unit whatever the flow does about it. culprit, if known, caused it.
@@ -143,8 +146,8 @@ func (u *unit) Flush(ctx context.Context) error {
 }
 
 func (u *unit) Put(ctx context.Context, output flow.Output, immediate bool) error {
-	if !immediate { // a rerun's immediate output may differ from the first, and must not be dropped as its repeat
-		output.ID = u.nextOutputID()
+	if output.ID = u.nextOutputID(); immediate {
+		output.ID = rand.Text() // a rerun's output may differ from the first, and must not be dropped as its repeat
 	}
 	broker, err := u.plan.brokerFor(output)
 	switch {

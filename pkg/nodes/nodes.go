@@ -3,17 +3,21 @@ package nodes
 
 import (
 	"fmt"
+	"maps"
 
 	"github.com/integrationserver/integrationserver/pkg/document"
 	"github.com/integrationserver/integrationserver/pkg/expression"
 	"github.com/integrationserver/integrationserver/pkg/flow"
+	"github.com/integrationserver/integrationserver/pkg/message"
 	"github.com/integrationserver/integrationserver/pkg/transport"
 )
 
 // Builtin returns the built-in node types.
 func Builtin() []flow.Type {
 	return []flow.Type{
-		queueInputType(), queueOutputType(),
+		queueInputType(), queueOutputType(), queueReplyType(), queueGetType(),
+		httpInputType(), httpReplyType(), httpRequestType(),
+		fileInputType(), fileOutputType(), databaseInputType(), timerType(),
 		transformType(), filterType(), routeType(), splitType(), deduplicateType(),
 		insertType(), sqlType(), lookupType(),
 		tryCatchType(), throwType(), logType(), workType(),
@@ -47,4 +51,23 @@ func checkQueueName(s *flow.Setup, property, name string) {
 	if err := transport.CheckQueueName(name); err != nil {
 		s.Problem(property, "%v", err)
 	}
+}
+
+// evalText is for a value that must be there.
+func evalText(e *expression.Expression, scope *expression.Scope) (string, error) {
+	value, err := e.Eval(scope)
+	if err != nil {
+		return "", err
+	}
+	if value == nil {
+		return "", fmt.Errorf("%s is null", e)
+	}
+	return message.Text(value)
+}
+
+func withHeader(headers message.Headers, name, value string) message.Headers {
+	changed := message.Headers{}
+	maps.Copy(changed, headers)
+	changed[name] = []string{value}
+	return changed
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/integrationserver/integrationserver/pkg/flowinstance"
+	"github.com/integrationserver/integrationserver/pkg/transport"
 	"github.com/integrationserver/integrationserver/test/flowtest"
 	"github.com/integrationserver/integrationserver/test/testserver"
 )
@@ -43,7 +44,7 @@ func linesOf(jobs []*flowinstance.Job) (lines []string) {
 	for _, job := range jobs {
 		for _, o := range job.Outputs {
 			if o.Notes != nil {
-				lines = append(lines, "backout "+o.Notes.Get(flowinstance.BackoutNode)+": "+o.Notes.Get(flowinstance.BackoutError))
+				lines = append(lines, "backout "+o.Notes.Get(transport.BackoutNode)+": "+o.Notes.Get(transport.BackoutError))
 			} else {
 				lines = append(lines, o.Queue+" "+string(o.Data))
 			}

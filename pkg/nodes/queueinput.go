@@ -14,12 +14,13 @@ func queueInputType() flow.Type {
 		Help: "Reads a queue. A message that fails downstream goes to catch if that is wired, and otherwise to the " +
 			"backout queue. With failure wired, the body is parsed at once and a malformed one goes there. " +
 			"One that waits past gate.expiration goes to expired.",
-		Terminals:  []string{flow.Out, flow.Catch, flow.Expired},
+		Terminals:  inputTerminals(),
 		Properties: func() flow.Properties { return &queueInput{} },
 	}
 }
 
 type queueInput struct {
+	inputNode
 	Queue        string         `key:"queue" required:"true" help:"The queue to read"`
 	Broker       string         `key:"broker" default:"default" help:"An entry under Brokers"`
 	Format       message.Format `key:"format" default:"json" oneOf:"json,xml,blob" help:"How the body is parsed"`
@@ -45,15 +46,4 @@ func (n *queueInput) Prepare(s *flow.Setup) {
 		Readers:      n.Readers,
 		BackoutQueue: cmp.Or(n.BackoutQueue, n.Queue+".BACKOUT"),
 	})
-}
-
-func (n *queueInput) NewNode() flow.Node { return n }
-
-func (n *queueInput) Process(c *flow.Context, m *message.Message) error {
-	if c.Wired(flow.Failure) {
-		if _, err := m.Body(); err != nil {
-			return err
-		}
-	}
-	return c.Try(flow.Out, m)
 }

@@ -34,7 +34,7 @@ func TestAMQPMessagesOfOtherPrograms(t *testing.T) {
 	ok(t, err)
 	withID := func(id any) *amqp.MessageProperties { return &amqp.MessageProperties{MessageID: id} }
 	for _, m := range []*amqp.Message{
-		{Value: "text", Properties: &amqp.MessageProperties{MessageID: []byte("AMQ \x01"), CorrelationID: uint64(7), ReplyTo: new("REPLY.Q")}, ApplicationProperties: map[string]any{"n": int32(5), "ok": true}},
+		{Value: "text", Properties: &amqp.MessageProperties{MessageID: []byte("AMQ \x01"), CorrelationID: uint64(7), ReplyTo: new("/queues/REPLY%2EQ")}, ApplicationProperties: map[string]any{"n": int32(5), "ok": true}},
 		{Value: map[string]any{"a": []any{int64(1), "b"}}, Properties: withID("same")},
 		{Data: [][]byte{[]byte("two "), []byte("parts")}, Properties: withID("same")},
 		{Data: [][]byte{[]byte("two parts")}, Properties: withID("same")},
@@ -113,8 +113,8 @@ func TestAMQPOverTLSAndWithBadSettings(t *testing.T) {
 	}
 	ok(t, open(amqp10.Config{URL: secured(), TLS: trusting, Password: rabbit.Password}).Health())
 	for want, cfg := range map[string]amqp10.Config{
-		"certificate": {URL: secured(), Password: rabbit.Password},
-		"auth failed": {URL: "amqp://" + rabbit.Addr, Password: "hunter2"},
+		"certificate":          {URL: secured(), Password: rabbit.Password},
+		"auth failed":          {URL: "amqp://" + rabbit.Addr, Password: "hunter2"},
 		"virtual host nowhere": {URL: "amqp://" + rabbit.Addr + "/nowhere", Password: rabbit.Password},
 	} {
 		if err := open(cfg).Health(); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), cfg.Password) {

@@ -4,3 +4,6 @@ import "errors"
 
 // ErrNoQueue is wrapped by errors about a queue that does not exist.
 var ErrNoQueue = errors.New("no such queue")
+
+// ErrDone is what Receive returns when an input has no more messages, will have none, and holds none.
+var ErrDone = errors.New("the input is at its end")

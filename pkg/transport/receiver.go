@@ -75,3 +75,15 @@ type Progress interface {
 	// below both its Position and its Stored has been acknowledged, by whichever reader.
 	Acknowledged(ctx context.Context) ([]Identity, error)
 }
+
+// Keyed is a Receiver whose identities have keys.
+type Keyed interface {
+	// Source is that of all its identities.
+	Source() string
+}
+
+// Replier is a Receiver whose messages can be answered. It also gets the backout copy of one that fails.
+type Replier interface {
+	// Reply is called after the message's unit has committed, and before Ack.
+	Reply(id Identity, reply Outgoing)
+}

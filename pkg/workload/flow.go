@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -41,6 +42,14 @@ type Flow struct {
 	stopIntake, stopWork context.CancelFunc
 	feeding              sync.WaitGroup // start-up, the readers and the pruner
 	stopOnce             sync.Once
+	// resting counts the readers that have found nothing more; done is set once all have.
+	resting atomic.Int32
+	done    atomic.Bool
+
+	// serving ends after the last unit.
+	serving     context.Context
+	stopServing context.CancelFunc
+	services    sync.WaitGroup
 }
 
 // NewFlow makes a flow that does nothing until it is started. It must be stopped, even if it never is.
@@ -49,6 +58,7 @@ func (h *Host) NewFlow(plan *flowinstance.Plan, settings Settings) *Flow {
 	f.startup.log = f.log
 	f.intake, f.stopIntake = context.WithCancel(context.Background())
 	f.work, f.stopWork = context.WithCancel(context.Background())
+	f.serving, f.stopServing = context.WithCancel(context.Background())
 	for _, input := range plan.Graph.Inputs {
 		for range max(1, input.Readers) {
 			f.readers = append(f.readers, &reader{flow: f, input: input, trouble: trouble{log: f.log}})
@@ -65,7 +75,7 @@ func (h *Host) NewFlow(plan *flowinstance.Plan, settings Settings) *Flow {
 // before Start is optional, and tells a deployment whether the flow can work.
 func (f *Flow) Prepare(ctx context.Context) error {
 	// What is refused matters more to a deployment than what is down, so try everything.
-	errs := []error{f.prepareQueues(ctx), f.prepareDatabases(ctx)}
+	errs := []error{f.prepareInputsAndQueues(ctx), f.prepareDatabases(ctx)}
 	for _, err := range errs {
 		if err != nil && failure.KindOf(err) == failure.Environment {
 			return err
@@ -74,7 +84,7 @@ func (f *Flow) Prepare(ctx context.Context) error {
 	return errors.Join(errs...)
 }
 
-func (f *Flow) prepareQueues(ctx context.Context) error {
+func (f *Flow) prepareInputsAndQueues(ctx context.Context) error {
 	settings := f.scheduler.currentSettings()
 	for _, r := range f.readers {
 		if err := r.open(ctx, settings); err != nil {
@@ -82,7 +92,7 @@ func (f *Flow) prepareQueues(ctx context.Context) error {
 		}
 	}
 	for _, use := range f.plan.Graph.Queues {
-		if err := f.plan.Brokers[use.Broker].Declare(ctx, transport.Queue{Name: use.Queue}); err != nil {
+		if err := f.plan.Resources.Brokers[use.Broker].Declare(ctx, transport.Queue{Name: use.Queue, Backout: use.Backout}); err != nil {
 			return err
 		}
 	}
@@ -146,6 +156,9 @@ func (f *Flow) launch() error {
 	for _, r := range f.readers {
 		f.feeding.Go(r.run)
 	}
+	for _, service := range f.plan.Graph.Services {
+		f.services.Go(func() { f.serve(service) })
+	}
 	f.feeding.Go(f.pruner.run)
 	return nil
 }
@@ -186,6 +199,7 @@ func (f *Flow) Stop(grace context.Context) {
 		f.plan.Graph.Doubt()
 
 		f.settler.close(f.work)
+		f.stopServices()
 		ctx, cancel := context.WithTimeout(context.Background(), settleTime)
 		defer cancel()
 		for _, r := range f.readers {

@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"github.com/integrationserver/integrationserver/pkg/flow"
-	"github.com/integrationserver/integrationserver/pkg/flowinstance"
 	"github.com/integrationserver/integrationserver/pkg/message"
+	"github.com/integrationserver/integrationserver/pkg/transport"
 	"github.com/integrationserver/integrationserver/pkg/workload"
 	"github.com/integrationserver/integrationserver/test/flowtest"
 	"github.com/integrationserver/integrationserver/test/testserver"
@@ -162,7 +162,7 @@ func TestAMessageThatWaitsTooLongExpires(t *testing.T) {
 		awaitEmpty(t, rig, "IN")
 
 		expired, err := rig.Broker.Browse(t.Context(), c.queue, 0, everything)
-		if reason := expired[0].Headers.Get(flowinstance.BackoutError); err != nil || c.queue != "LATE" && reason != "expired after 30ms at gate app/test" {
+		if reason := expired[0].Headers.Get(transport.BackoutError); err != nil || c.queue != "LATE" && reason != "expired after 30ms at gate app/test" {
 			t.Errorf("the reason is %q, %v", reason, err)
 		}
 	}

@@ -14,6 +14,8 @@ type Host struct {
 	MaxBusy int
 	// Publish, if set, gets every event. It must not wait long.
 	Publish func(Event)
+	// Done, if set, is called on a goroutine of its own when all inputs of a flow are at their end.
+	Done func(flow string)
 
 	// mu is taken after a scheduler's lock.
 	mu      sync.Mutex

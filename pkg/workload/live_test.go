@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"github.com/integrationserver/integrationserver/pkg/flow"
-	"github.com/integrationserver/integrationserver/pkg/flowinstance"
 	"github.com/integrationserver/integrationserver/pkg/message"
+	"github.com/integrationserver/integrationserver/pkg/transport"
 	"github.com/integrationserver/integrationserver/pkg/workload"
 	"github.com/integrationserver/integrationserver/test/flowtest"
 	"github.com/integrationserver/integrationserver/test/testserver"
@@ -114,7 +114,7 @@ func TestAMessageThatHangsCostsOnlyItself(t *testing.T) {
 			awaitEmpty(t, rig, "IN")
 
 			backouts, err := rig.Broker.Browse(t.Context(), "IN.BACKOUT", 0, everything)
-			if err != nil || len(backouts) != 1 || !strings.Contains(backouts[0].Headers.Get(flowinstance.BackoutError), "processing time-out") {
+			if err != nil || len(backouts) != 1 || !strings.Contains(backouts[0].Headers.Get(transport.BackoutError), "processing time-out") {
 				t.Errorf("%v, %v", backouts, err)
 			}
 			if rows := db.Int(t, "SELECT count(*) FROM t"); rows != 29 || (made.Load() > 1) != wantNew {

@@ -3,6 +3,7 @@ package workload
 import (
 	"context"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/integrationserver/integrationserver/pkg/flowinstance"
@@ -16,20 +17,20 @@ const (
 )
 
 // pruner keeps the ledger small: it asks the brokers what is acknowledged, and
-// has an instance drop that from the ledger. It rests while nothing is acknowledged.
+// has an instance drop that from the ledger. It rests while nothing is acknowledged, but for keys, which expire by time.
 type pruner struct {
 	flow     *Flow
 	progress chan struct{}
 	// took is the time that the last pass spent on the database.
 	took time.Duration
-	// started is when the first message was acknowledged.
-	started time.Time
+	// turn is held for a pass.
+	turn sync.Mutex
 }
 
 // chore asks a worker to prune.
 type chore struct {
 	floors     []transport.Identity
-	keysBefore time.Time
+	keysBefore map[string]time.Time
 	done       chan error
 	took       time.Duration
 }
@@ -56,20 +57,26 @@ func (p *pruner) run() {
 	}
 	ctx := p.flow.intake
 	var pruned []transport.Identity
-	failures := 0
+	var keysDue <-chan time.Time
+	if len(p.expiredKeys()) > 0 {
+		// After a long stop, what was in flight has this long to come back before its keys go.
+		ticker := time.NewTicker(max(pruneInterval, min(p.flow.scheduler.currentSettings().IDRetention, time.Minute)))
+		defer ticker.Stop()
+		keysDue = ticker.C
+	}
+	failures, keysToo := 0, false
 	for {
 		select {
+		case <-keysDue:
+			keysToo = true
 		case <-p.progress:
 		case <-ctx.Done():
 			return
 		}
-		if p.started.IsZero() {
-			p.started = time.Now()
-		}
 		if !sleep(ctx, pruneInterval<<min(failures, 6)) {
 			return
 		}
-		floors, err := p.prune(ctx)
+		floors, err := p.prune(ctx, keysToo)
 		switch {
 		case ctx.Err() != nil:
 			return
@@ -92,15 +99,26 @@ func samePosition(a, b transport.Identity) bool {
 	return a.Source == b.Source && a.Position == b.Position
 }
 
-func (p *pruner) prune(ctx context.Context) ([]transport.Identity, error) {
+func (p *pruner) expiredKeys() map[string]time.Time {
+	before, settings := map[string]time.Time{}, p.flow.scheduler.currentSettings()
+	for _, r := range p.flow.readers {
+		if keyed, ok := r.receiver.(transport.Keyed); ok && settings.Delivery == ExactlyOnce {
+			before[keyed.Source()] = time.Now().Add(-settings.IDRetention)
+		}
+	}
+	return before
+}
+
+func (p *pruner) prune(ctx context.Context, keysToo bool) ([]transport.Identity, error) {
+	p.turn.Lock()
+	defer p.turn.Unlock()
 	c := &chore{done: make(chan error, 1)}
+	if keysToo {
+		c.keysBefore = p.expiredKeys()
+	}
 	for _, r := range p.flow.readers {
 		progress, positioned := r.receiver.(transport.Progress)
 		if !positioned {
-			// After a long stop, what was in flight must come back before its keys can go.
-			if retention := p.flow.scheduler.currentSettings().IDRetention; time.Since(p.started) > min(retention, time.Minute) {
-				c.keysBefore = time.Now().Add(-retention)
-			}
 			continue
 		}
 		floors, err := progress.Acknowledged(ctx)

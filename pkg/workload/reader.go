@@ -2,6 +2,7 @@ package workload
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/integrationserver/integrationserver/pkg/expression"
@@ -27,29 +28,42 @@ func (r *reader) open(ctx context.Context, settings Settings) error {
 	if r.receiver != nil {
 		return nil
 	}
-	broker := r.flow.plan.Brokers[r.input.Broker]
-	source := r.input.Source
-	source.Ordered = settings.Order != Unordered
 	if settings.Order == KeyOrder {
 		r.orderKey = settings.OrderKey
 	}
 	if settings.GateLimit > 0 {
 		r.gateKey = settings.GateKey
 	}
-	receiver, err := broker.Open(ctx, source)
-	if err != nil {
-		return err
+	if r.input.Broker != "" {
+		if err := r.flow.plan.Resources.Brokers[r.input.Broker].Declare(ctx, transport.Queue{Name: r.input.BackoutQueue, Backout: true}); err != nil {
+			return err
+		}
 	}
-	err = broker.Declare(ctx, transport.Queue{Name: r.input.BackoutQueue, Backout: true})
-	if err == nil && !broker.Guarantees().StableIdentities && settings.Delivery == ExactlyOnce {
-		err = failure.Errorf(failure.Environment, "broker %s gives messages no stable identity; set delivery: atLeastOnce", r.input.Broker)
+	receiver, err := r.openSource(ctx, settings)
+	if err == nil {
+		r.receiver = receiver
 	}
-	if err != nil {
-		_ = receiver.Close(ctx) // it holds nothing
-		return err
+	return err
+}
+
+func (r *reader) openSource(ctx context.Context, settings Settings) (transport.Receiver, error) {
+	if r.input.Open != nil {
+		return r.input.Open(ctx, r.flow.running(settings))
 	}
-	r.receiver = receiver
-	return nil
+	broker, source := r.flow.plan.Resources.Brokers[r.input.Broker], r.input.Source
+	if settings.Delivery == ExactlyOnce && !broker.Guarantees().StableIdentities {
+		return nil, failure.Errorf(failure.Environment, "broker %s gives messages no stable identity; set delivery: atLeastOnce", r.input.Broker)
+	}
+	source.Ordered = settings.Order != Unordered
+	return broker.Open(ctx, source)
+}
+
+// health is that of the broker that the input reads, or backs out to.
+func (r *reader) health() error {
+	if r.input.Broker == "" {
+		return nil
+	}
+	return r.flow.plan.Resources.Brokers[r.input.Broker].Health()
 }
 
 func (r *reader) run() {
@@ -61,6 +75,12 @@ func (r *reader) run() {
 		}
 		deliveries, err := r.receive(ctx, window)
 		if ctx.Err() != nil {
+			return
+		}
+		if errors.Is(err, transport.ErrDone) {
+			if r.flow.restAtEnd() {
+				continue
+			}
 			return
 		}
 		if err != nil {
@@ -84,7 +104,7 @@ func (r *reader) receive(ctx context.Context, window transport.Window) ([]transp
 	defer cancel()
 	deliveries, err := r.receiver.Receive(probe, window)
 	if err != nil && probe.Err() != nil {
-		err = r.flow.plan.Brokers[r.input.Broker].Health()
+		err = r.health()
 	}
 	if err == nil {
 		r.trouble.succeeded()

@@ -2,12 +2,15 @@ package workload
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/semaphore"
 
 	"github.com/integrationserver/integrationserver/pkg/failure"
+	"github.com/integrationserver/integrationserver/pkg/flow"
 	"github.com/integrationserver/integrationserver/pkg/flowinstance"
+	"github.com/integrationserver/integrationserver/pkg/message"
 	"github.com/integrationserver/integrationserver/pkg/transport"
 )
 
@@ -120,7 +123,9 @@ func (s *settler) send(jobs []*flowinstance.Job) bool {
 	byBroker := map[string][]transport.Outgoing{}
 	for _, job := range jobs {
 		for _, out := range job.Outputs {
-			byBroker[out.Broker] = append(byBroker[out.Broker], out.Outgoing)
+			if !out.IsReply() {
+				byBroker[out.Broker] = append(byBroker[out.Broker], out.Outgoing)
+			}
 		}
 	}
 	for name, batch := range byBroker {
@@ -133,22 +138,43 @@ func (s *settler) send(jobs []*flowinstance.Job) bool {
 }
 
 func (s *settler) sendTo(name string, batch []transport.Outgoing) error {
-	broker, known := s.flow.plan.Brokers[name]
+	broker, known := s.flow.plan.Resources.Brokers[name]
 	if !known {
 		return failure.Errorf(failure.Environment, "the ledger holds outputs for broker %q, which server.conf.yaml no longer has", name)
 	}
 	err := broker.Send(s.ctx, batch)
+	if err != nil && failure.KindOf(err) == failure.Environment && s.divert(name, batch) {
+		err = broker.Send(s.ctx, batch)
+	}
 	if err != nil && failure.KindOf(err) == failure.Own {
 		return failure.Mark(failure.Environment, err) // its unit has committed, so only the broker can give way
 	}
 	return err
 }
 
+// divert readdresses the outputs for queues that messages chose, and that can no longer be had.
+// One requester who has gone must not pause the flow for all.
+func (s *settler) divert(broker string, batch []transport.Outgoing) (diverted bool) {
+	graph := s.flow.plan.Graph
+	fallback := slices.IndexFunc(graph.Queues, func(use flow.QueueUse) bool { return use.Broker == broker && use.Fallback })
+	for i := range batch {
+		out := &batch[i]
+		if fallback < 0 || out.Notes != nil || slices.ContainsFunc(graph.Queues, func(use flow.QueueUse) bool { return use.Broker == broker && use.Queue == out.Queue }) {
+			continue
+		}
+		if err := s.flow.plan.Resources.Brokers[broker].Declare(s.ctx, transport.Queue{Name: out.Queue}); err != nil && failure.KindOf(err) == failure.Environment {
+			out.Notes = message.Headers{transport.BackoutFlow: {graph.Name}, transport.BackoutQueue: {out.Queue}, transport.BackoutError: {transport.HeaderText(err.Error())}}
+			out.Queue, diverted = graph.Queues[fallback].Queue, true
+		}
+	}
+	return diverted
+}
+
 func (s *settler) logBackouts(batch []transport.Outgoing) {
 	for i := range batch {
 		if notes := batch[i].Notes; notes != nil {
-			s.flow.log.Warn().Str("queue", batch[i].Queue).Str("node", notes.Get(flowinstance.BackoutNode)).
-				Str("error", notes.Get(flowinstance.BackoutError)).Msg("backed a message out")
+			s.flow.log.Warn().Str("queue", batch[i].Queue).Str("node", notes.Get(transport.BackoutNode)).
+				Str("error", notes.Get(transport.BackoutError)).Msg("backed a message out")
 		}
 	}
 }
@@ -162,6 +188,7 @@ func (s *settler) acknowledge() {
 			for _, job := range units.jobs {
 				if job.Receiver == r.receiver {
 					ids = append(ids, job.ID)
+					s.reply(job)
 				}
 			}
 			if len(ids) > 0 && !s.persist(&s.acking, func() error { return r.receiver.Ack(s.ctx, ids) }) {
@@ -172,6 +199,17 @@ func (s *settler) acknowledge() {
 		s.flow.pruner.progressed()
 		if units.count > 1 && len(units.jobs) < manyAcks {
 			sleep(s.flow.intake, ackPause)
+		}
+	}
+}
+
+// reply comes after the job's other outputs are stored, so that an answer vouches for those too.
+func (s *settler) reply(job *flowinstance.Job) {
+	replier, answers := job.Receiver.(transport.Replier)
+	for _, out := range job.Outputs {
+		if answers && out.IsReply() {
+			replier.Reply(job.ID, out.Outgoing)
+			s.logBackouts([]transport.Outgoing{out.Outgoing})
 		}
 	}
 }

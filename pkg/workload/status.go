@@ -144,7 +144,7 @@ func (f *Flow) worstTrouble() (since time.Time, cause error) {
 	consider(f.settler.acking.current())
 	for _, r := range f.readers {
 		consider(r.trouble.current())
-		consider(time.Time{}, f.plan.Brokers[r.input.Broker].Health())
+		consider(time.Time{}, r.health())
 	}
 	for _, source := range f.plan.DataSources() {
 		consider(time.Time{}, source.Health())

@@ -74,6 +74,10 @@ func TestTheOrdersSampleRunsUnchanged(t *testing.T) {
 		expectLines(t, "backouts", backouts.Stdout, 2)
 		contains(t, backouts.Stderr, "unknown customer: C9")
 
+		if taken := s.Try("", "get", "ORDERS.IN"); (taken.Status != 0) != strings.HasPrefix(b.URL, "kafka") {
+			t.Errorf("get beside the flow gives %+v", taken)
+		}
+
 		db.Exec(t, "INSERT INTO customers (code, name) VALUES ('C9', 'Newcomer')")
 		contains(t, s.Run("", "replay", "ORDERS.IN"), "moved 2 messages")
 		testserver.Eventually(t, "one is stored, and the other fails again", func() bool {

@@ -13,7 +13,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/integrationserver/integrationserver/internal/server"
-	"github.com/integrationserver/integrationserver/pkg/flowinstance"
+	"github.com/integrationserver/integrationserver/pkg/transport"
 	"github.com/integrationserver/integrationserver/test/testserver"
 )
 
@@ -87,7 +87,7 @@ func TestBackoutCopyIsExact(t *testing.T) {
 				checkReason(t, m, began)
 				got, want := nats.Header(m.Headers), headers
 				maps.DeleteFunc(got, func(name string, _ []string) bool {
-					return flowinstance.IsBackoutHeader(name) || strings.HasSuffix(name, nats.MsgIdHdr)
+					return transport.IsBackoutHeader(name) || strings.HasSuffix(name, nats.MsgIdHdr)
 				})
 				if id == r.sent {
 					want = nats.Header{}
@@ -111,14 +111,14 @@ func checkReason(t *testing.T, m server.Message, began time.Time) {
 		node = "parse"
 	}
 	for name, want := range map[string]string{
-		flowinstance.BackoutFlow: flowName, flowinstance.BackoutNode: node,
-		flowinstance.BackoutAttempts: "1", flowinstance.BackoutQueue: inputQueue,
+		transport.BackoutFlow: flowName, transport.BackoutNode: node,
+		transport.BackoutAttempts: "1", transport.BackoutQueue: inputQueue,
 	} {
 		if got := m.Headers[name]; len(got) != 1 || got[0] != want {
 			t.Errorf("%s is %q, want %q", name, got, want)
 		}
 	}
-	if m.Headers.Get(flowinstance.BackoutError) == "" {
+	if m.Headers.Get(transport.BackoutError) == "" {
 		t.Error("a backout copy gives no error")
 	}
 	if at := backoutTime(t, m); at.Before(began) || at.After(time.Now()) {
@@ -128,7 +128,7 @@ func checkReason(t *testing.T, m server.Message, began time.Time) {
 
 func backoutTime(t *testing.T, m server.Message) time.Time {
 	t.Helper()
-	at, err := time.Parse(time.RFC3339Nano, m.Headers.Get(flowinstance.BackoutTime))
+	at, err := time.Parse(time.RFC3339Nano, m.Headers.Get(transport.BackoutTime))
 	must(t, err)
 	return at
 }
@@ -159,7 +159,7 @@ func TestAttemptsAreSpaced(t *testing.T) {
 		for _, m := range r.browseBackouts() {
 			// A busy machine only lengthens this.
 			const leastWait = 250*time.Millisecond + 500*time.Millisecond
-			attempts, took := m.Headers.Get(flowinstance.BackoutAttempts), backoutTime(t, m).Sub(began)
+			attempts, took := m.Headers.Get(transport.BackoutAttempts), backoutTime(t, m).Sub(began)
 			if attempts != "3" || took < leastWait {
 				t.Errorf("backed out after %s attempts in %v, want 3 in at least %v", attempts, took, leastWait)
 			}

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/integrationserver/integrationserver/internal/server"
-	"github.com/integrationserver/integrationserver/pkg/flowinstance"
+	"github.com/integrationserver/integrationserver/pkg/transport"
 	"github.com/integrationserver/integrationserver/test/testserver"
 )
 
@@ -30,7 +30,7 @@ func TestMessageThatTimesOutAloneIsBackedOut(t *testing.T) {
 					r.send(20, good)
 				})
 				r.balance()
-				reason := strings.ToLower(r.browseBackouts()[0].Headers.Get(flowinstance.BackoutError))
+				reason := strings.ToLower(r.browseBackouts()[0].Headers.Get(transport.BackoutError))
 				if !strings.Contains(reason, "time") && !strings.Contains(reason, "interrupted") {
 					t.Errorf("the reason given is %q", reason)
 				}

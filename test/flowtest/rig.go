@@ -18,6 +18,7 @@ import (
 	"github.com/integrationserver/integrationserver/pkg/nodes"
 	"github.com/integrationserver/integrationserver/pkg/pool"
 	"github.com/integrationserver/integrationserver/pkg/transport"
+	"github.com/integrationserver/integrationserver/pkg/transport/httpin"
 	"github.com/integrationserver/integrationserver/pkg/transport/natsjs"
 )
 
@@ -51,7 +52,7 @@ func Build(t testing.TB, text string, types ...flow.Type) (*flow.Graph, document
 type Rig struct {
 	Broker *natsjs.Broker
 	t      testing.TB
-	flowinstance.Resources
+	flow.Resources
 }
 
 // NewRig starts the broker.
@@ -64,7 +65,8 @@ func NewRig(t testing.TB) *Rig {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { broker.Close() })
-	return &Rig{t: t, Broker: broker, Resources: flowinstance.Resources{
+	return &Rig{t: t, Broker: broker, Resources: flow.Resources{
+		HTTP: &httpin.Router{}, Dir: t.TempDir(), MaxMessageSize: 4 << 20,
 		Brokers: map[string]transport.Broker{"default": broker}, DataSources: map[string]*database.Source{},
 	}}
 }

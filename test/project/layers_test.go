@@ -11,8 +11,8 @@ func TestImportsPointOneWay(t *testing.T) {
 	const module = "github.com/integrationserver/integrationserver/"
 	// A package may import only those of an earlier layer, and those in its own folder.
 	layers := [][]string{
-		{"pkg/document", "pkg/failure", "pkg/message", "pkg/pool"},
-		{"pkg/database", "pkg/expression", "pkg/transport"},
+		{"pkg/document", "pkg/failure", "pkg/message", "pkg/pool", "internal/atomicfile", "internal/textfile"},
+		{"pkg/database", "pkg/expression", "pkg/transport", "internal/records"},
 		{"pkg/flow"},
 		{"pkg/flowinstance", "pkg/nodes"},
 		{"pkg/workload"},

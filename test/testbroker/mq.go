@@ -57,7 +57,7 @@ func Relay(client net.Conn, to string) (breach error) {
 	frames := io.TeeReader(client, server)
 	for header := make([]byte, 8); breach == nil; {
 		if _, err := io.ReadFull(frames, header); err != nil {
-			return nil //nolint:nilerr // a connection may end at any point
+			return nil // a connection may end at any point
 		}
 		if string(header[:4]) == "AMQP" {
 			continue

@@ -16,9 +16,9 @@ import (
 
 // Broker is a running broker.
 type Broker struct {
-	// URL leads through Proxy.
-	URL   string
-	Proxy *faultproxy.Proxy
+	// URL leads through Proxy, and Direct past it, except on Kafka.
+	URL, Direct string
+	Proxy       *faultproxy.Proxy
 	// Prefix must start the name of each queue, since some brokers are shared.
 	Prefix string
 }
@@ -30,7 +30,7 @@ func behindProxy(t testing.TB, scheme, credentials, addr string) Broker {
 		t.Fatal(err)
 	}
 	t.Cleanup(proxy.Close)
-	return Broker{URL: scheme + "://" + credentials + proxy.Addr(), Proxy: proxy, Prefix: rand.Text()[:8] + "."}
+	return Broker{URL: scheme + "://" + credentials + proxy.Addr(), Direct: scheme + "://" + credentials + addr, Proxy: proxy, Prefix: rand.Text()[:8] + "."}
 }
 
 // NATS is a real nats-server.

@@ -159,6 +159,9 @@ func (s *Scenario) readApplication(root *document.Node, types []flow.Type) docum
 		return problemAt(root.Get("flow").Pos, "there is no flow %q%s", s.Flow, document.Suggest(s.Flow, names))
 	}
 	s.Flow, s.Input = measured.Name, measured.Graph.Inputs[0]
+	if s.Input.Open != nil {
+		return problemAt(s.Application.Pos, "the first input of %s is not a queue, and a load test sends only to queues", s.Flow)
+	}
 	s.Brokers, s.DataSources = resources(flows...)
 
 	_, used := resources(measured)
@@ -177,7 +180,7 @@ func resources(flows ...*application.Flow) (brokers, dataSources []string) {
 	brokers = []string{config.DefaultBroker}
 	for _, f := range flows {
 		for _, input := range f.Graph.Inputs {
-			brokers = append(brokers, input.Broker)
+			brokers = append(brokers, cmp.Or(input.Broker, config.DefaultBroker))
 		}
 		for _, use := range f.Graph.Queues {
 			brokers = append(brokers, use.Broker)

@@ -3,6 +3,7 @@ package amqp10
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -14,6 +15,9 @@ import (
 	"github.com/integrationserver/integrationserver/pkg/transport/internal/health"
 	"github.com/integrationserver/integrationserver/pkg/transport/internal/wire"
 )
+
+// mostQueues bounds the links and the list of queues, which grow with each requester that names its own.
+const mostQueues = 1000
 
 // Broker sends on one connection, and gives each receiver another.
 type Broker struct {
@@ -84,14 +88,22 @@ func (b *Broker) inTurn(ctx context.Context, work func(*sharedConnection) error)
 	if b.closed {
 		return b.named(wire.ErrClosed)
 	}
-	if b.shared == nil || !b.shared.alive() {
-		c, err := b.dial(ctx)
-		if err != nil {
+	if b.shared != nil && len(b.shared.senders) > mostQueues {
+		time.AfterFunc(replyTimeout, b.shared.close) // once what is on its way has been confirmed
+		b.shared = nil
+	}
+	for triesLeft := 5; ; triesLeft-- {
+		if b.shared == nil || !b.shared.alive() {
+			c, err := b.dial(ctx)
+			if err != nil {
+				return b.named(err)
+			}
+			b.shared = &sharedConnection{connection: c, senders: map[string]*amqp.Sender{}}
+		}
+		if err := work(b.shared); !errors.Is(err, errOvertaken) || triesLeft == 0 {
 			return b.named(err)
 		}
-		b.shared = &sharedConnection{connection: c, senders: map[string]*amqp.Sender{}}
 	}
-	return b.named(work(b.shared))
 }
 
 // Declare implements transport.Broker.
@@ -99,34 +111,66 @@ func (b *Broker) Declare(ctx context.Context, queue transport.Queue) error {
 	if err := transport.CheckQueueName(queue.Name); err != nil {
 		return err
 	}
-	_, _, err := b.sender(ctx, queue.Name)
-	return err
-}
-
-// sender returns the link to a queue. Making one shows that the queue is there, and that we may send to it.
-func (b *Broker) sender(ctx context.Context, queue string) (link *amqp.Sender, on *connection, err error) {
-	err = b.inTurn(ctx, func(c *sharedConnection) error {
-		if link, on = c.senders[queue], c.connection; link != nil {
-			return nil
-		}
-		if err := b.ensure(ctx, c, queue); err != nil {
+	// A link that is there already says nothing about the queue now.
+	return b.inTurn(ctx, func(c *sharedConnection) error {
+		link, err := b.attach(ctx, c, queue.Name)
+		if err != nil {
 			return err
 		}
 		bounded, cancel := context.WithTimeout(ctx, replyTimeout)
 		defer cancel()
-		link, err = c.session.NewSender(bounded, c.address(queue), &amqp.SenderOptions{
-			TargetCapabilities: queueCapability, SettlementMode: amqp.SenderSettleModeUnsettled.Ptr(),
-		})
-		if err != nil {
-			return c.explain(ctx, queue, err)
+		return c.explain(ctx, queue.Name, link.Close(bounded))
+	})
+}
+
+// attach makes a link to a queue, which shows that it is there, and that we may send to it. The caller has the turn.
+func (b *Broker) attach(ctx context.Context, c *sharedConnection, queue string) (*amqp.Sender, error) {
+	if err := b.ensure(ctx, c, queue); err != nil {
+		return nil, err
+	}
+	bounded, cancel := context.WithTimeout(ctx, replyTimeout)
+	defer cancel()
+	link, err := c.session.NewSender(bounded, c.address(queue), &amqp.SenderOptions{
+		TargetCapabilities: queueCapability, SettlementMode: amqp.SenderSettleModeUnsettled.Ptr(),
+	})
+	if refusal, ofLinkAlone := err.(*amqp.Error); ofLinkAlone { //nolint:errorlint // wrapped, it is the session's end or the connection's
+		return nil, refused(queue, refusal)
+	}
+	if err != nil {
+		return nil, c.explain(ctx, queue, err)
+	}
+	b.note(queue, int(min(link.MaxMessageSize(), 1<<30)))
+	return link, nil
+}
+
+// note remembers a queue. A limit of zero is none, or an unknown one.
+func (b *Broker) note(queue string, limit int) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if known, listed := b.limits[queue]; listed || len(b.limits) < mostQueues {
+		b.limits[queue] = cmp.Or(limit, known)
+	}
+}
+
+// links returns one for each message, all on one connection. Nothing is sent until all are
+// there: a batch that went on over a new connection would be out of order.
+func (b *Broker) links(ctx context.Context, batch []transport.Outgoing) (links []*amqp.Sender, on *connection, err error) {
+	err = b.inTurn(ctx, func(c *sharedConnection) error {
+		links, on = nil, c.connection
+		for i := range batch {
+			queue := batch[i].Queue
+			if c.senders[queue] == nil {
+				link, err := b.attach(ctx, c, queue)
+				if err != nil {
+					return err
+				}
+				c.senders[queue] = link
+			}
+			links = append(links, c.senders[queue])
 		}
-		c.senders[queue] = link
-		b.mu.Lock()
-		defer b.mu.Unlock()
-		b.limits[queue] = int(min(link.MaxMessageSize(), 1<<30))
 		return nil
 	})
-	return link, on, err
+	return links, on, err
 }
 
 // Check implements transport.Sender.
@@ -139,43 +183,37 @@ func (b *Broker) Check(out transport.Outgoing) error {
 
 // Send implements transport.Sender.
 func (b *Broker) Send(ctx context.Context, batch []transport.Outgoing) error {
-	type flight struct {
-		amqp.SendReceipt
-		on    *connection
-		queue string
+	for i := range batch {
+		if err := wire.Check(&batch[i], b.cfg.MaxMessageSize, 0); err != nil {
+			return err
+		}
 	}
-	flights := make([]flight, len(batch))
+	links, on, err := b.links(ctx, batch)
+	if err != nil {
+		return err
+	}
 	// The broker has a while for each step, however many there are.
 	moving, stall := context.WithCancel(ctx)
 	defer stall()
 	silence := time.AfterFunc(replyTimeout, stall)
 	defer silence.Stop()
 
+	receipts := make([]amqp.SendReceipt, len(batch))
 	for i := range batch {
-		out := &batch[i]
-		if err := wire.Check(out, b.cfg.MaxMessageSize, 0); err != nil {
-			return err
-		}
-		link, on, err := b.sender(ctx, out.Queue)
-		if err != nil {
-			return err
-		}
 		silence.Reset(replyTimeout)
-		receipt, err := link.SendWithReceipt(moving, encode(out, on.rabbit), nil)
-		if err != nil {
-			return b.named(on.explain(ctx, out.Queue, err))
+		if receipts[i], err = links[i].SendWithReceipt(moving, encode(&batch[i], on.rabbit), nil); err != nil {
+			return b.named(on.explain(ctx, batch[i].Queue, err))
 		}
-		flights[i] = flight{receipt, on, out.Queue}
 	}
-	for _, f := range flights {
+	for i, receipt := range receipts {
 		silence.Reset(replyTimeout)
-		state, err := f.Wait(moving)
+		state, err := receipt.Wait(moving)
 		if err != nil {
-			return b.named(f.on.explain(ctx, f.queue, err))
+			return b.named(on.explain(ctx, batch[i].Queue, err))
 		}
 		if _, accepted := state.(*amqp.StateAccepted); !accepted {
-			f.on.close() // a queue that was deleted is created again with the next link
-			return b.named(failure.Errorf(failure.Environment, "queue %s did not take a message: %v", f.queue, state))
+			on.close() // a queue that was deleted is created again with the next link
+			return b.named(failure.Errorf(failure.Environment, "queue %s did not take a message: %v", batch[i].Queue, state))
 		}
 	}
 	return nil

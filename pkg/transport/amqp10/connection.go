@@ -20,6 +20,9 @@ import (
 // replyTimeout is the longest that a call waits for the broker's next answer.
 const replyTimeout = 10 * time.Second
 
+// rabbitQueues starts the address of a queue on RabbitMQ.
+const rabbitQueues = "/queues/"
+
 // queueCapability makes IBM MQ, and JMS brokers, take an address for a queue and not a topic.
 var queueCapability = []string{"queue"}
 
@@ -96,7 +99,7 @@ func (c *connection) close() {
 
 func (c *connection) address(queue string) string {
 	if c.rabbit {
-		return "/queues/" + url.PathEscape(queue)
+		return rabbitQueues + url.PathEscape(queue)
 	}
 	return queue
 }
@@ -107,13 +110,18 @@ func (c *connection) explain(ctx context.Context, queue string, err error) error
 		return nil
 	}
 	defer c.close()
-	refusal, refused := errors.AsType[*amqp.Error](err)
+	refusal, stated := errors.AsType[*amqp.Error](err)
 	switch {
 	case ctx.Err() != nil:
 		return wire.Interrupted(ctx)
-	case !refused || refusal.Condition == amqp.ErrCondConnectionForced:
+	case !stated || refusal.Condition == amqp.ErrCondConnectionForced:
 		return failure.Errorf(failure.Unreachable, "the connection was lost: %w", err)
-	case refusal.Condition == amqp.ErrCondNotFound || refusal.Condition == amqp.ErrCondResourceDeleted:
+	}
+	return refused(queue, refusal)
+}
+
+func refused(queue string, refusal *amqp.Error) error {
+	if refusal.Condition == amqp.ErrCondNotFound || refusal.Condition == amqp.ErrCondResourceDeleted {
 		return failure.Mark(failure.Environment, fmt.Errorf("queue %s: %w", queue, transport.ErrNoQueue))
 	}
 	return failure.Errorf(failure.Environment, "queue %s: %s: %s", queue, refusal.Condition, refusal.Description)

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -85,7 +86,7 @@ func encodeProperties(headers message.Headers) map[string]any {
 	return properties
 }
 
-func decode(m *amqp.Message) transport.Delivery {
+func decode(m *amqp.Message, rabbit bool) transport.Delivery {
 	d := transport.Delivery{Data: decodeBody(m), Headers: decodeProperties(m.ApplicationProperties), Sent: time.Now().UnixNano()}
 	set := func(name string, value any) {
 		if text, isText := value.(*string); value != nil && (!isText || text != nil) {
@@ -95,7 +96,11 @@ func decode(m *amqp.Message) transport.Delivery {
 	if p := m.Properties; p != nil {
 		set(transport.MessageID, decodeID(p.MessageID))
 		set(transport.CorrelationID, decodeID(p.CorrelationID))
-		set(transport.ReplyTo, p.ReplyTo)
+		if set(transport.ReplyTo, p.ReplyTo); rabbit && p.ReplyTo != nil && strings.HasPrefix(*p.ReplyTo, rabbitQueues) {
+			if name, err := url.PathUnescape(strings.TrimPrefix(*p.ReplyTo, rabbitQueues)); err == nil {
+				set(transport.ReplyTo, name)
+			}
+		}
 		set(transport.ContentType, p.ContentType)
 		if p.CreationTime != nil {
 			d.Sent = p.CreationTime.UnixNano()

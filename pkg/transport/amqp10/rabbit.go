@@ -24,6 +24,8 @@ type management struct {
 	replies  *amqp.Receiver
 }
 
+var errOvertaken = failure.Errorf(failure.Transient, "a request reached RabbitMQ before the credit for its answer")
+
 func openManagement(ctx context.Context, session *amqp.Session) (m *management, err error) {
 	const address, name = "/management", "management"
 	paired, settled := map[string]any{"paired": true}, amqp.SenderSettleModeSettled.Ptr()
@@ -52,7 +54,8 @@ func (c *sharedConnection) ask(ctx context.Context, method, queue string, body a
 		reply, err = c.management.replies.Receive(bounded, nil)
 	}
 	if refusal, refused := errors.AsType[*amqp.Error](err); refused && strings.Contains(refusal.Description, "insufficient credit") {
-		return nil, failure.Mark(failure.Transient, c.explain(ctx, queue, err))
+		c.close()
+		return nil, errOvertaken
 	}
 	if err != nil {
 		return nil, c.explain(ctx, queue, err)

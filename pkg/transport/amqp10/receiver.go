@@ -19,7 +19,7 @@ import (
 type receiver struct {
 	broker *Broker
 	queue  string
-	// Messages with no id of their own are numbered within this source.
+	// Without MessageIDs, messages are numbered within a source of this receiver's own.
 	source string
 
 	// These belong to Receive. largest is the size to expect, from the messages lately seen.
@@ -42,17 +42,21 @@ func (b *Broker) Open(ctx context.Context, input transport.Input) (transport.Rec
 		return nil, err
 	}
 	r := &receiver{broker: b, queue: input.Queue, source: rand.Text(), held: map[transport.Identity][]*amqp.Message{}, owed: map[transport.Identity]bool{}}
+	if b.cfg.MessageIDs {
+		r.source = "amqp " + b.cfg.Name + " " + r.queue
+	}
 	if _, _, err := r.connect(ctx); err != nil {
 		return nil, err
 	}
+	b.note(r.queue, 0)
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if _, listed := b.limits[r.queue]; !listed {
-		b.limits[r.queue] = 0
-	}
 	b.receivers[r] = true
 	return r, nil
 }
+
+// Source implements transport.Keyed.
+func (r *receiver) Source() string { return r.source }
 
 func (r *receiver) connect(ctx context.Context) (*connection, *amqp.Receiver, error) {
 	r.mu.Lock()
@@ -110,7 +114,7 @@ func (r *receiver) Receive(ctx context.Context, window transport.Window) (batch 
 		}
 		r.largest /= 2
 		for bytes := 0; m != nil; m = link.Prefetched() {
-			d := decode(m)
+			d := decode(m, c.rabbit)
 			r.credit, r.largest, bytes = r.credit-1, max(r.largest, len(d.Data), 1), bytes+len(d.Data)
 			if r.identify(&d); r.hold(ctx, link, d.ID, m) {
 				batch = append(batch, d)
@@ -142,7 +146,7 @@ func (r *receiver) identify(d *transport.Delivery) {
 	if r.broker.cfg.MessageIDs && id != "" {
 		body := sha256.Sum256(d.Data)
 		key := sha256.Sum256(append(body[:], id...))
-		d.ID = transport.Identity{Source: "amqp " + r.queue, Key: hex.EncodeToString(key[:16])}
+		d.ID = transport.Identity{Source: r.source, Key: hex.EncodeToString(key[:16])}
 		return
 	}
 	r.numbered++

@@ -44,9 +44,7 @@ func (b *Broker) Open(ctx context.Context, input transport.Input) (transport.Rec
 	if err := b.Declare(ctx, transport.Queue{Name: input.Queue}); err != nil {
 		return nil, err
 	}
-	if input.Consumer != "" {
-		b.update(input.Queue, func(t *topic) { t.group = input.Consumer })
-	}
+	b.update(input.Queue, func(t *topic) { t.group = input.Consumer })
 	r := &receiver{broker: b, topic: input.Queue, group: groupOf(input.Queue, input.Consumer)}
 	b.mu.Lock()
 	defer b.mu.Unlock()

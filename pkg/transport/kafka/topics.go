@@ -73,11 +73,11 @@ func (b *Broker) declare(ctx context.Context, queue transport.Queue) (detail kad
 	if errors.Is(err, kerr.UnknownTopicOrPartition) && b.cfg.CreateQueues {
 		detail, limit, err = b.create(bounded, queue)
 	}
+	if err == nil && limit == 0 {
+		limit, err = b.readLimit(bounded, queue.Name)
+	}
 	if err != nil {
 		return detail, b.explain(ctx, queue.Name, err)
-	}
-	if limit == 0 {
-		limit = b.readLimit(bounded, queue.Name)
 	}
 	b.update(queue.Name, func(t *topic) { t.limit = limit })
 	return detail, nil
@@ -104,16 +104,19 @@ func (b *Broker) create(ctx context.Context, queue transport.Queue) (detail kadm
 	return kadm.TopicDetail{Topic: queue.Name, ID: created.ID}, limit, err
 }
 
-func (b *Broker) readLimit(ctx context.Context, name string) int {
-	resources, _ := b.admin.DescribeTopicConfigs(ctx, name)
+func (b *Broker) readLimit(ctx context.Context, name string) (int, error) {
+	resources, err := b.admin.DescribeTopicConfigs(ctx, name)
 	for _, resource := range resources {
 		for _, setting := range resource.Configs {
 			if limit, err := strconv.Atoi(setting.MaybeValue()); setting.Key == limitSetting && err == nil && limit > 0 {
-				return limit
+				return limit, nil
 			}
 		}
 	}
-	return usualLimit
+	if _, forbidden := errors.AsType[*kadm.AuthError](err); forbidden {
+		err = nil
+	}
+	return usualLimit, err
 }
 
 // Inspect implements transport.Inspector. The depth is the lag of the queue's group.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/integrationserver/integrationserver/pkg/database"
 	"github.com/integrationserver/integrationserver/pkg/flow"
@@ -27,9 +28,9 @@ func (s span) covers(id transport.Identity) bool {
 // Claim takes the identities for the open transaction, of which it must be the
 // first statement. It waits for other transactions that claim any of them.
 // After an error, ErrClaimed included, the transaction must be rolled back.
-func (l *Ledger) Claim(ctx context.Context, s *database.Session, ids []transport.Identity) error {
+func (l *Ledger) Claim(ctx context.Context, s *database.Session, ids []transport.Identity, at time.Time) error {
 	ids, keyed := separate(ids, itself)
-	if err := l.claimKeys(ctx, s, keyed); err != nil {
+	if err := l.claimKeys(ctx, s, keyed, at); err != nil {
 		return err
 	}
 	groups := bySource(ids, itself)

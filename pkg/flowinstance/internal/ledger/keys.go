@@ -1,9 +1,9 @@
 package ledger
 
 import (
-	"bytes"
 	"context"
 	"crypto/sha256"
+	"maps"
 	"math"
 	"slices"
 	"time"
@@ -14,23 +14,23 @@ import (
 )
 
 // Identities with a key have no order, and so no floor. Each gets a row, part 0,
-// that stays for a time. Its outputs are the further parts.
+// that stays for a time. Its outputs are the further parts, which bear the same time so that they go with it.
 
-// pruneSpan is the most time's worth of keys that one call deletes, which keeps a statement short after a long stop.
-const pruneSpan = 10 * time.Second
+// pruneRows is about the most rows that one call deletes, which keeps a statement short after a long stop.
+const pruneRows = "100000"
 
 type keyStatements struct {
-	insert                                     *database.Insert
-	selectOne, selectOldest, deleteOne, delete *database.Statement
+	insert                                   *database.Insert
+	selectOne, selectLast, deleteOne, delete *database.Statement
 }
 
 func newKeyStatements() keyStatements {
 	return keyStatements{
-		insert:       &database.Insert{Table: "integrationserver_keys", OnConflict: database.Fail, Columns: []string{"digest", "part", "claimed", "content"}},
-		selectOne:    mustParse(`SELECT content FROM integrationserver_keys WHERE digest = :digest ORDER BY part`),
-		selectOldest: mustParse(`SELECT claimed FROM integrationserver_keys WHERE claimed < :before ORDER BY claimed LIMIT 1`),
-		deleteOne:    mustParse(`DELETE FROM integrationserver_keys WHERE digest = :digest AND part = 0`),
-		delete:       mustParse(`DELETE FROM integrationserver_keys WHERE claimed < :before`),
+		insert:     &database.Insert{Table: "integrationserver_keys", OnConflict: database.Fail, Columns: []string{"digest", "part", "source_id", "claimed", "content"}},
+		selectOne:  mustParse(`SELECT content FROM integrationserver_keys WHERE digest = :digest ORDER BY part`),
+		selectLast: mustParse(`SELECT claimed FROM integrationserver_keys WHERE source_id = :source AND claimed <= :latest ORDER BY claimed LIMIT 1 OFFSET ` + pruneRows),
+		deleteOne:  mustParse(`DELETE FROM integrationserver_keys WHERE digest = :digest AND part = 0`),
+		delete:     mustParse(`DELETE FROM integrationserver_keys WHERE source_id = :source AND claimed <= :latest`),
 	}
 }
 
@@ -48,19 +48,20 @@ func digestOf(id transport.Identity) []byte {
 	return sum[:]
 }
 
-func (l *Ledger) claimKeys(ctx context.Context, s *database.Session, ids []transport.Identity) error {
+func (l *Ledger) claimKeys(ctx context.Context, s *database.Session, ids []transport.Identity, at time.Time) error {
 	if len(ids) == 0 {
 		return nil
 	}
-	digests := make([][]byte, len(ids))
-	for i, id := range ids {
-		digests[i] = digestOf(id)
+	sources := make(map[string]string, len(ids)) // by digest
+	for _, id := range ids {
+		sources[string(digestOf(id))] = id.Source
 	}
-	slices.SortFunc(digests, bytes.Compare) // units that claim in one order cannot deadlock
 	var rows []any
-	now := time.Now().UnixNano()
-	for _, digest := range digests {
-		rows = append(rows, digest, int64(0), now, nil)
+	for _, digest := range slices.Sorted(maps.Keys(sources)) { // units that claim in one order cannot deadlock
+		rows = append(rows, []byte(digest), int64(0), sourceID(sources[digest]), at.UnixNano(), nil)
+	}
+	if len(sources) < len(ids) {
+		return ErrClaimed
 	}
 	err := s.Insert(ctx, l.keys.insert, rows)
 	if database.IsDuplicate(err) {
@@ -69,17 +70,16 @@ func (l *Ledger) claimKeys(ctx context.Context, s *database.Session, ids []trans
 	return l.fault(err)
 }
 
-func (l *Ledger) holdByKey(ctx context.Context, s *database.Session, entries []Entry) error {
+func (l *Ledger) holdByKey(ctx context.Context, s *database.Session, entries []Entry, at time.Time) error {
 	if len(entries) == 0 {
 		return nil
 	}
 	var rows []any
-	now := time.Now().UnixNano()
 	for _, entry := range entries {
 		part := int64(0)
 		for content := range slices.Chunk(encode([]Entry{entry}), partSize) {
 			part++
-			rows = append(rows, digestOf(entry.ID), part, now, content)
+			rows = append(rows, digestOf(entry.ID), part, sourceID(entry.ID.Source), at.UnixNano(), content)
 		}
 	}
 	return l.fault(s.Insert(ctx, l.keys.insert, rows))
@@ -104,15 +104,15 @@ func (l *Ledger) findKeys(ctx context.Context, s *database.Session, ids []transp
 	return nil
 }
 
-// PruneKeys deletes the oldest of the keys that were claimed before a time.
-func (l *Ledger) PruneKeys(ctx context.Context, s *database.Session, before time.Time) error {
-	rows, err := s.Query(ctx, l.keys.selectOldest, []any{before.UnixNano()}, 1)
-	if err != nil || len(rows) == 0 {
-		return l.fault(err)
+// PruneKeys deletes the oldest of a source's keys that were claimed before a time.
+func (l *Ledger) PruneKeys(ctx context.Context, s *database.Session, source string, before time.Time) error {
+	latest := before.UnixNano() - 1
+	rows, err := s.Query(ctx, l.keys.selectLast, []any{sourceID(source), latest}, 1)
+	if err == nil && len(rows) > 0 {
+		err = integers(rows[0], &latest)
 	}
-	var oldest int64
-	if err = integers(rows[0], &oldest); err == nil {
-		_, err = s.Exec(ctx, l.keys.delete, []any{min(before.UnixNano(), oldest+pruneSpan.Nanoseconds())})
+	if err == nil {
+		_, err = s.Exec(ctx, l.keys.delete, []any{sourceID(source), latest})
 	}
 	return l.fault(err)
 }

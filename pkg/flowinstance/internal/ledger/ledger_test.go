@@ -5,6 +5,7 @@ import (
 	"errors"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -56,12 +57,12 @@ func (f fixture) claims(ids []transport.Identity, entries ...ledger.Entry) bool 
 	f.t.Helper()
 	ctx := f.t.Context()
 	f.must(f.session.Begin(ctx, true))
-	err := f.Claim(ctx, f.session, ids)
+	err := f.Claim(ctx, f.session, ids, time.Now())
 	if errors.Is(err, ledger.ErrClaimed) {
 		f.must(f.session.Rollback(ctx))
 		return false
 	}
-	f.must(errors.Join(err, f.Hold(ctx, f.session, entries), f.session.Commit(ctx)))
+	f.must(errors.Join(err, f.Hold(ctx, f.session, entries, time.Now()), f.session.Commit(ctx)))
 	return true
 }
 
@@ -97,10 +98,10 @@ func TestAnIdentityIsGrantedOnceHoweverUnitsAreCut(t *testing.T) {
 func TestAClaimWaitsForTheTransactionThatHoldsIt(t *testing.T) {
 	eachLedger(t, func(t *testing.T, f fixture) {
 		first := f.acquire()
-		f.must(errors.Join(first.Begin(t.Context(), true), f.Claim(t.Context(), first, span("a", 1, 10, 0))))
+		f.must(errors.Join(first.Begin(t.Context(), true), f.Claim(t.Context(), first, span("a", 1, 10, 0), time.Now())))
 		second := make(chan error)
 		go func() {
-			second <- errors.Join(f.session.Begin(t.Context(), true), f.Claim(t.Context(), f.session, span("a", 10, 12, 0)))
+			second <- errors.Join(f.session.Begin(t.Context(), true), f.Claim(t.Context(), f.session, span("a", 10, 12, 0), time.Now()))
 		}()
 		f.must(first.Commit(t.Context()))
 		if err := <-second; !errors.Is(err, ledger.ErrClaimed) {
@@ -160,7 +161,7 @@ func TestHeldOutputsComeBackWhole(t *testing.T) {
 func TestDroppedTablesAreMadeAgain(t *testing.T) {
 	eachLedger(t, func(t *testing.T, f fixture) {
 		f.db.Exec(t, "DROP TABLE integrationserver_claims")
-		if err := f.Claim(t.Context(), f.session, span("a", 1, 1, 0)); failure.KindOf(err) != failure.Environment {
+		if err := f.Claim(t.Context(), f.session, span("a", 1, 1, 0), time.Now()); failure.KindOf(err) != failure.Environment {
 			t.Fatalf("got %v", err)
 		}
 		if f.must(f.Ensure(t.Context(), f.session)); !f.claims(span("a", 1, 1, 0)) {
@@ -188,7 +189,7 @@ func TestTheCheckAtStartWaitsForNoOpenUnit(t *testing.T) {
 		f.must(open.Begin(t.Context(), true))
 		for _, source := range strings.Fields("a b c d e f g h") {
 			ids := span(source, 1, 1, 0)
-			f.must(errors.Join(f.Claim(t.Context(), open, ids), f.Hold(t.Context(), open, []ledger.Entry{{ID: ids[0]}})))
+			f.must(errors.Join(f.Claim(t.Context(), open, ids, time.Now()), f.Hold(t.Context(), open, []ledger.Entry{{ID: ids[0]}}, time.Now())))
 		}
 		for range 10 {
 			f.must(ledger.New(f.source.Product()).Ensure(t.Context(), f.session))

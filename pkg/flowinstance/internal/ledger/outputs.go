@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/integrationserver/integrationserver/pkg/database"
 	"github.com/integrationserver/integrationserver/pkg/flow"
@@ -23,10 +24,10 @@ type Entry struct {
 
 // Hold stores outputs in the transaction that claimed their messages, so that
 // they can still be sent after a crash.
-func (l *Ledger) Hold(ctx context.Context, s *database.Session, entries []Entry) error {
+func (l *Ledger) Hold(ctx context.Context, s *database.Session, entries []Entry, claimed time.Time) error {
 	identity := func(e Entry) transport.Identity { return e.ID }
 	entries, keyed := separate(entries, identity)
-	if err := l.holdByKey(ctx, s, keyed); err != nil {
+	if err := l.holdByKey(ctx, s, keyed, claimed); err != nil {
 		return err
 	}
 	for _, group := range bySource(entries, identity) {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"strings"
+	"time"
 
 	"github.com/integrationserver/integrationserver/pkg/database"
 	"github.com/integrationserver/integrationserver/pkg/failure"
@@ -106,13 +107,13 @@ func (l *Ledger) rehearse(ctx context.Context, s *database.Session) error {
 	// InnoDB locks the row that ends a range scan. This one keeps that from being another unit's.
 	beyond := transport.Identity{Source: id.Source, Position: 10}
 	keyed := transport.Identity{Source: id.Source, Key: "key"}
-	if err := l.Claim(ctx, s, []transport.Identity{id, beyond, keyed}); err != nil {
+	if err := l.Claim(ctx, s, []transport.Identity{id, beyond, keyed}, time.Now()); err != nil {
 		return err
 	}
 	if _, err := s.Exec(ctx, l.keys.deleteOne, []any{digestOf(keyed)}); err != nil {
 		return err
 	}
-	if err := l.Hold(ctx, s, []Entry{{ID: beyond}}); err != nil {
+	if err := l.Hold(ctx, s, []Entry{{ID: beyond}}, time.Now()); err != nil {
 		return err
 	}
 	if err := l.Prune(ctx, s, id); err != nil {

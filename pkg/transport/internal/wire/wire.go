@@ -55,7 +55,7 @@ func Check(out *transport.Outgoing, serverLimit, queueLimit int) error {
 
 // Interrupted is the error for a call whose caller has given up.
 func Interrupted(ctx context.Context) error {
-	if ctx.Err() == context.Canceled { //nolint:errorlint // Err returns the very value
+	if ctx.Err() == context.Canceled {
 		return failure.Mark(failure.Shutdown, ctx.Err())
 	}
 	return failure.Mark(failure.Transient, ctx.Err())

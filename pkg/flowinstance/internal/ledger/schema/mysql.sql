@@ -24,10 +24,11 @@ CREATE TABLE IF NOT EXISTS integrationserver_floors (
 CREATE TABLE IF NOT EXISTS integrationserver_keys (
     digest         BINARY(32) NOT NULL,
     part           INTEGER NOT NULL,
+    source_id      BIGINT NOT NULL,
     claimed        BIGINT NOT NULL,
     content        MEDIUMBLOB,
     PRIMARY KEY (digest, part),
-    KEY (claimed)
+    KEY (source_id, claimed)
 ) ENGINE = InnoDB;
 CREATE TABLE IF NOT EXISTS integrationserver_format (
     version        INTEGER PRIMARY KEY

@@ -29,11 +29,12 @@ CREATE TABLE IF NOT EXISTS integrationserver_floors (
 CREATE TABLE IF NOT EXISTS integrationserver_keys (
     digest         BYTEA NOT NULL,
     part           INTEGER NOT NULL,
+    source_id      BIGINT NOT NULL,
     claimed        BIGINT NOT NULL,
     content        BYTEA,
     PRIMARY KEY (digest, part)
 );
-CREATE INDEX IF NOT EXISTS integrationserver_keys_claimed ON integrationserver_keys (claimed);
+CREATE INDEX IF NOT EXISTS integrationserver_keys_claimed ON integrationserver_keys (source_id, claimed);
 CREATE TABLE IF NOT EXISTS integrationserver_format (
     version        INTEGER PRIMARY KEY
 );

@@ -24,11 +24,12 @@ CREATE TABLE IF NOT EXISTS integrationserver_floors (
 CREATE TABLE IF NOT EXISTS integrationserver_keys (
     digest         BLOB NOT NULL,
     part           INTEGER NOT NULL,
+    source_id      INTEGER NOT NULL,
     claimed        INTEGER NOT NULL,
     content        BLOB,
     PRIMARY KEY (digest, part)
 );
-CREATE INDEX IF NOT EXISTS integrationserver_keys_claimed ON integrationserver_keys (claimed);
+CREATE INDEX IF NOT EXISTS integrationserver_keys_claimed ON integrationserver_keys (source_id, claimed);
 CREATE TABLE IF NOT EXISTS integrationserver_format (
     version        INTEGER PRIMARY KEY
 );

@@ -1,0 +1,53 @@
+package flow
+
+import (
+	"context"
+	"path/filepath"
+
+	"github.com/rs/zerolog"
+
+	"github.com/integrationserver/integrationserver/pkg/database"
+	"github.com/integrationserver/integrationserver/pkg/transport"
+	"github.com/integrationserver/integrationserver/pkg/transport/httpin"
+)
+
+// Resources is what a server offers its flows.
+type Resources struct {
+	Brokers     map[string]transport.Broker
+	DataSources map[string]*database.Source
+	HTTP        *httpin.Router
+	// Dir is where relative paths start.
+	Dir            string
+	MaxMessageSize int
+}
+
+// Locate returns where a path in a flow leads.
+func (r *Resources) Locate(path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(r.Dir, path)
+}
+
+// Running is a flow that is being started, as its inputs and services see it.
+type Running struct {
+	*Resources
+	Log zerolog.Logger
+	// Ordered is set if the flow keeps its messages in order.
+	Ordered bool
+	// Paused reports whether the flow is waiting out an outage.
+	Paused func() bool
+}
+
+// Service is work that a node's instances share. It runs from the start of the flow
+// until ctx ends, after the last unit. If it fails, the flow says so, and calls it again.
+type Service func(ctx context.Context, flow Running) error
+
+// Service declares a service.
+func (s *Setup) Service(service Service) { s.graph.Services = append(s.graph.Services, service) }
+
+// FlowName is APP/FLOW.
+func (s *Setup) FlowName() string { return s.graph.Name }
+
+// Resources is what the server offers.
+func (c *Context) Resources() *Resources { return c.walker.resources }

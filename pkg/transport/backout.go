@@ -1,0 +1,40 @@
+package transport
+
+import (
+	"strings"
+	"unicode"
+)
+
+// The headers that a backout copy gains.
+const (
+	BackoutFlow     = "Backout-Flow"
+	BackoutNode     = "Backout-Node"
+	BackoutError    = "Backout-Error"
+	BackoutAttempts = "Backout-Attempts"
+	BackoutTime     = "Backout-Time"
+	// BackoutQueue is the queue that the message came from.
+	BackoutQueue = "Backout-Queue"
+)
+
+// IsBackoutHeader reports whether a header is one that a backout copy gains.
+func IsBackoutHeader(name string) bool {
+	switch name {
+	case BackoutFlow, BackoutNode, BackoutError, BackoutAttempts, BackoutTime, BackoutQueue:
+		return true
+	}
+	return false
+}
+
+// HeaderText makes one short line of any text, such as an error that quotes a message.
+func HeaderText(text string) string {
+	const limit = 1000
+	if len(text) > limit {
+		text = text[:limit] + "..."
+	}
+	return strings.TrimSpace(strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) {
+			return ' '
+		}
+		return r
+	}, strings.ToValidUTF8(text, "?")))
+}

@@ -1,0 +1,130 @@
+package httpin
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"net/http"
+	"regexp"
+	"strconv"
+	"time"
+
+	"github.com/integrationserver/integrationserver/pkg/document"
+	"github.com/integrationserver/integrationserver/pkg/message"
+	"github.com/integrationserver/integrationserver/pkg/transport"
+)
+
+const (
+	// SourcePrefix starts the source of every request's identity. The route follows.
+	SourcePrefix = "http "
+	// Status is the header that holds the status of a reply or a response.
+	Status = "Http-Status"
+
+	// These describe a request. No client can set a header that starts with ownPrefix.
+	ownPrefix    = "Http-"
+	methodHeader = "Http-Method"
+	pathHeader   = "Http-Path"
+	userHeader   = "Http-User"
+	paramPrefix  = "Http-Param-"
+	queryPrefix  = "Http-Query-"
+)
+
+type userKey struct{}
+
+// WithUser records who has sent a request. Each user has Idempotency-Keys of their own.
+func WithUser(r *http.Request, name string) *http.Request {
+	return r.WithContext(context.WithValue(r.Context(), userKey{}, name))
+}
+
+var (
+	wildcard = regexp.MustCompile(`\{(\w+)(?:\.\.\.)?\}`)
+	// private matches the headers that are secret, or only about one connection.
+	private = regexp.MustCompile(`^(` + ownPrefix + `.*|(Proxy-)?Authorization|(Set-)?Cookie|Connection|Keep-Alive|Content-Length|Transfer-Encoding|Expect|Te|Upgrade)$`)
+	// plainName matches the query parameters that any broker takes in a header's name.
+	plainName = regexp.MustCompile(`^[\w.-]+$`)
+	lineBreak = regexp.MustCompile(`[\x00-\x1f\x7f]`)
+)
+
+// Headers returns those of a request or a response that a message may carry.
+func Headers(all http.Header) message.Headers {
+	headers := message.Headers(all.Clone())
+	maps.DeleteFunc(headers, func(name string, _ []string) bool { return private.MatchString(name) })
+	return headers
+}
+
+func deliveryOf(r *http.Request, body []byte) transport.Delivery {
+	headers := Headers(r.Header)
+	// What is decoded from a URL can hold anything, and these may go on to a queue.
+	set := func(name, value string) {
+		headers[name] = append(headers[name], lineBreak.ReplaceAllString(value, " "))
+	}
+	set(methodHeader, r.Method)
+	set(pathHeader, r.URL.Path)
+	for _, match := range wildcard.FindAllStringSubmatch(r.Pattern, -1) {
+		set(paramPrefix+match[1], r.PathValue(match[1]))
+	}
+	for name, values := range r.URL.Query() {
+		for _, value := range values {
+			if plainName.MatchString(name) {
+				set(queryPrefix+name, value)
+			}
+		}
+	}
+	user, _ := r.Context().Value(userKey{}).(string)
+	if user != "" {
+		set(userHeader, user)
+	}
+	key := rand.Text()
+	if given := r.Header.Get("Idempotency-Key"); given != "" {
+		sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q", user, r.Method, r.URL.RequestURI(), given))
+		key = hex.EncodeToString(sum[:16])
+	}
+	return transport.Delivery{ID: transport.Identity{Source: SourcePrefix + r.Pattern, Key: key}, Data: body, Headers: headers, Sent: time.Now().UnixNano()}
+}
+
+type answer struct {
+	status  int
+	headers message.Headers
+	body    []byte
+}
+
+// answerOf takes a reply, or the backout copy of a message that failed.
+func answerOf(out transport.Outgoing) *answer {
+	if out.Notes != nil {
+		return problem(http.StatusUnprocessableEntity, "node "+out.Notes.Get(transport.BackoutNode)+": "+out.Notes.Get(transport.BackoutError))
+	}
+	a := &answer{headers: maps.Clone(out.Headers), body: out.Data}
+	a.status, _ = strconv.Atoi(a.headers.Get(Status))
+	delete(a.headers, Status)
+	return a
+}
+
+func problem(status int, detail string) *answer {
+	body, _ := json.Marshal(map[string]any{"status": status, "title": http.StatusText(status), "detail": detail}) // it has only text and a number
+	return &answer{status, message.Headers{"Content-Type": {"application/problem+json"}}, append(body, '\n')}
+}
+
+func unavailable(detail string) *answer {
+	a := problem(http.StatusServiceUnavailable, detail)
+	a.headers["Retry-After"] = []string{"1"}
+	return a
+}
+
+func tooLarge(limit int) *answer {
+	return problem(http.StatusRequestEntityTooLarge, fmt.Sprintf("the body is larger than the limit of %v", document.Size(limit)))
+}
+
+func (a *answer) write(w http.ResponseWriter) {
+	for name, values := range a.headers {
+		for _, value := range values {
+			w.Header().Add(name, value)
+		}
+	}
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.WriteHeader(a.status)
+	_, _ = w.Write(a.body) // the client has gone, or the status allows no body
+}
