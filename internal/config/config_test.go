@@ -89,7 +89,7 @@ func TestEachMistakeIsReportedOnceWithItsLine(t *testing.T) {
 	for text, want := range map[string]string{
 		`RestAdminListener: {host: 0.0.0.0}`:                            "loopback only",
 		`maxMessageSize: 65MiB`:                                         "64MiB",
-		`Brokers: {b: {url: "amqp://h"}}`:                               "nats://host:port",
+		`Brokers: {b: {url: "mqtt://h"}}`:                               "must start with nats://",
 		`Brokers: {b: {url: "nats://h:99999"}}`:                         "nats://host:port",
 		`Brokers: {b: {url: "nats://a,b"}}`:                             "nats://host:port",
 		`Brokers: {b: {url: "${EMPTY}"}}`:                               "leave it out",
