@@ -94,3 +94,25 @@ func TestARequesterWhoHasGoneHoldsUpNoOther(t *testing.T) {
 	awaitMessages(t, rig, "THERE", 1)
 	expect(t, awaitMessages(t, rig, "app.test.UNDELIVERED", 1)[0].Headers[transport.BackoutQueue], "GONE")
 }
+
+// A reader that goes by Message-Id would take them for one.
+func TestImmediateOutputsHaveIDsOfTheirOwn(t *testing.T) {
+	rig := flowtest.NewRig(t)
+	sent := &recording{Broker: rig.Broker}
+	rig.Brokers["default"] = sent
+	const now = "\n- {name: %s, type: queueOutput, queue: NOW, immediate: true}"
+	outputs(t, rig.Plan(input+fmt.Sprintf(now+now, "first", "second")), "1")
+	if len(sent.ids) != 2 || sent.ids[0] == sent.ids[1] {
+		t.Errorf("the ids are %q", sent.ids)
+	}
+}
+
+type recording struct {
+	transport.Broker
+	ids []string
+}
+
+func (b *recording) Send(_ context.Context, batch []transport.Outgoing) error {
+	b.ids = append(b.ids, batch[0].ID)
+	return nil
+}

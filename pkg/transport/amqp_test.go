@@ -126,3 +126,17 @@ func TestAMQPOverTLSAndWithBadSettings(t *testing.T) {
 		t.Errorf("a missing queue gives %v", err)
 	}
 }
+
+// Otherwise each try would store the first message again.
+func TestAMQPSendsNothingOfABatchWithAMissingQueue(t *testing.T) {
+	t.Parallel()
+	r := rabbitRig(t, false)
+	strict, err := amqp10.Open(amqp10.Config{URL: r.URL})
+	ok(t, err)
+	defer strict.Close()
+	err = strict.Send(t.Context(), []transport.Outgoing{{Queue: r.queue, Data: []byte("first")}, {Queue: r.Prefix + "MISSING"}})
+	if !errors.Is(err, transport.ErrNoQueue) {
+		t.Errorf("got %v", err)
+	}
+	r.expectOnly("later")
+}

@@ -4,10 +4,13 @@ import (
 	"crypto/x509"
 	"encoding/pem"
 	"fmt"
+	"io"
+	"net"
 	"net/http"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/integrationserver/integrationserver/pkg/workload"
 	"github.com/integrationserver/integrationserver/test/harness"
@@ -128,4 +131,19 @@ func TestTheHTTPListenerHasTLSAndAuthentication(t *testing.T) {
 	stopped := as("ann:hunter2@")
 	s.Run("", "undeploy", "app")
 	same(t, "redeployed, stopped and undeployed", []int{redeployed, stopped, as("ann:hunter2@")}, []int{204, 503, 404})
+}
+
+func TestARefusedClientThatStallsIsHungUpOn(t *testing.T) {
+	t.Parallel()
+	port := testserver.FreePort(t)
+	start(t, embedded+httpConnector(port, "tokens: {shop: hunter3}")+"Deploy: [app]", "app/in.flow.yaml", "nodes: [{name: read, type: httpInput, path: /in}]")
+	conn, err := net.Dial("tcp", fmt.Sprint("127.0.0.1:", port))
+	ok(t, err)
+	defer conn.Close()
+	ok(t, conn.SetDeadline(time.Now().Add(time.Minute)))
+	_, err = io.WriteString(conn, "POST /in HTTP/1.1\r\nHost: h\r\nContent-Length: 10\r\n\r\n")
+	ok(t, err)
+	answer, err := io.ReadAll(conn)
+	ok(t, err)
+	contains(t, string(answer), "401")
 }
