@@ -104,10 +104,15 @@ func TestBackoutCopyIsExact(t *testing.T) {
 	})
 }
 
+// lacksGateKey reports whether a message is backed out as it is read, with no attempt to run it.
+func lacksGateKey(m server.Message) bool { return *under == "gate" && !json.Valid(m.Data) }
+
 func checkReason(t *testing.T, m server.Message, began time.Time) {
 	t.Helper()
 	node := "save"
-	if *under != "" && !json.Valid(m.Data) {
+	if lacksGateKey(m) {
+		node = "read"
+	} else if *under != "" && !json.Valid(m.Data) {
 		node = "parse"
 	}
 	for name, want := range map[string]string{
@@ -160,7 +165,7 @@ func TestAttemptsAreSpaced(t *testing.T) {
 			// A busy machine only lengthens this.
 			const leastWait = 250*time.Millisecond + 500*time.Millisecond
 			attempts, took := m.Headers.Get(transport.BackoutAttempts), backoutTime(t, m).Sub(began)
-			if attempts != "3" || took < leastWait {
+			if !lacksGateKey(m) && (attempts != "3" || took < leastWait) {
 				t.Errorf("backed out after %s attempts in %v, want 3 in at least %v", attempts, took, leastWait)
 			}
 		}
