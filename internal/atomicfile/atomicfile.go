@@ -6,19 +6,23 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"runtime"
 )
 
 // ErrNotRegular is the error for a name that is taken by a folder or a device, which renaming would replace.
 var ErrNotRegular = errors.New("it is not a regular file")
 
-// Write replaces the file of that name inside root. Until it is whole, it has a name that starts with a dot.
-func Write(root *os.Root, name string, data []byte, mode fs.FileMode) error {
+// Write replaces the file of that name inside dir. Until it is whole, it has a name that starts with a dot.
+func Write(dir, name string, data []byte, mode fs.FileMode) error {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
 	if info, err := root.Stat(name); err == nil && !info.Mode().IsRegular() {
 		return ErrNotRegular
 	}
-	tempName := filepath.Join(filepath.Dir(name), "."+rand.Text()+".tmp")
+	tempName := "." + rand.Text() + ".tmp"
 	temp, err := root.OpenFile(tempName, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err
@@ -28,10 +32,18 @@ func Write(root *os.Root, name string, data []byte, mode fs.FileMode) error {
 	if err = errors.Join(err, temp.Chmod(mode), temp.Sync(), temp.Close()); err != nil {
 		return err
 	}
-	if err := root.Rename(tempName, name); err != nil || runtime.GOOS == "windows" { // which cannot sync a folder
+	if err := root.Rename(tempName, name); err != nil {
 		return err
 	}
-	dir, err := root.Open(filepath.Dir(name))
+	return SyncFolder(dir)
+}
+
+// SyncFolder makes the names in a folder survive a power cut.
+func SyncFolder(path string) error {
+	if runtime.GOOS == "windows" { // which cannot
+		return nil
+	}
+	dir, err := os.Open(path)
 	if err != nil {
 		return err
 	}

@@ -186,10 +186,5 @@ func WriteFile(path string, data []byte, mode fs.FileMode) error {
 }
 
 func replace(path string, data []byte, mode fs.FileMode) error {
-	root, err := os.OpenRoot(filepath.Dir(path))
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	return atomicfile.Write(root, filepath.Base(path), data, mode)
+	return atomicfile.Write(filepath.Dir(path), filepath.Base(path), data, mode)
 }

@@ -146,8 +146,10 @@ func (u *unit) Flush(ctx context.Context) error {
 }
 
 func (u *unit) Put(ctx context.Context, output flow.Output, immediate bool) error {
-	if output.ID = u.nextOutputID(); immediate {
+	if immediate {
 		output.ID = rand.Text() // a rerun's output may differ from the first, and must not be dropped as its repeat
+	} else {
+		output.ID = u.nextOutputID()
 	}
 	broker, err := u.plan.brokerFor(output)
 	switch {

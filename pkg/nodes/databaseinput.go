@@ -50,12 +50,11 @@ func (n *databaseInput) Prepare(s *flow.Setup) {
 		}
 	}
 	for _, name := range n.Tables {
-		cfg := table.Config{Table: name, Key: n.Key, DoneColumn: n.DoneColumn, PollInterval: n.PollInterval, StopWhenDone: n.StopWhenDone}
 		s.Claims("tables", "table "+name+" of data source "+n.DataSource)
 		n.declare(s, flow.Input{Format: message.JSON, DataSource: n.DataSource, Ends: n.StopWhenDone, Open: func(ctx context.Context, f flow.Running) (transport.Receiver, error) {
-			cfg := cfg
-			cfg.MaxSize, cfg.Log = f.MaxMessageSize, f.Log
-			return table.Open(ctx, f.DataSources[n.DataSource], cfg)
+			return table.Open(ctx, f.DataSources[n.DataSource], table.Config{
+				Table: name, Key: n.Key, DoneColumn: n.DoneColumn, PollInterval: n.PollInterval, StopWhenDone: n.StopWhenDone, MaxSize: f.MaxMessageSize, Log: f.Log,
+			})
 		}})
 	}
 }

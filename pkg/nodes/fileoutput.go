@@ -59,16 +59,10 @@ func (n *fileOutput) Process(c *flow.Context, m *message.Message) error {
 }
 
 func writeFile(dir, name string, data []byte) error {
-	err := os.MkdirAll(dir, 0o755)
-	var root *os.Root
-	if err == nil {
-		root, err = os.OpenRoot(dir)
-	}
-	if err != nil {
+	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return failure.Mark(failure.Environment, err)
 	}
-	defer root.Close()
-	err = atomicfile.Write(root, name, data, 0o644)
+	err := atomicfile.Write(dir, name, data, 0o644)
 	if errors.Is(err, atomicfile.ErrNotRegular) || errors.Is(err, syscall.ENAMETOOLONG) || errors.Is(err, syscall.EINVAL) || errors.Is(err, syscall.EILSEQ) {
 		return fmt.Errorf("file %.100q: %w", name, err)
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/integrationserver/integrationserver/pkg/failure"
+	"github.com/integrationserver/integrationserver/pkg/transport/internal/wire"
 )
 
 // What one pipeline may have awaiting replies.
@@ -63,7 +64,7 @@ func (c *call) await(ctx context.Context) ([]reply, error) {
 		case <-c.box.ctx.Done():
 			err = context.Cause(c.box.ctx)
 		case <-ctx.Done():
-			return nil, interrupted(ctx)
+			return nil, wire.Interrupted(ctx)
 		case <-c.timer.C:
 			err = failure.Errorf(failure.Transient, "no reply within %s", replyTimeout)
 		}
@@ -86,7 +87,7 @@ func (c *call) await(ctx context.Context) ([]reply, error) {
 // It passes each reply to accept, which reports whether that settles the request.
 func (m *mailbox) pipeline(ctx context.Context, requests []nats.Msg, accept func(reply) (bool, error)) error {
 	if ctx.Err() != nil {
-		return interrupted(ctx)
+		return wire.Interrupted(ctx)
 	}
 	c := m.begin(func(subject string) bool {
 		return slices.ContainsFunc(requests, func(r nats.Msg) bool { return r.Subject == subject })

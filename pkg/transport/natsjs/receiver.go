@@ -7,6 +7,7 @@ import (
 
 	"github.com/integrationserver/integrationserver/pkg/failure"
 	"github.com/integrationserver/integrationserver/pkg/transport"
+	"github.com/integrationserver/integrationserver/pkg/transport/internal/wire"
 )
 
 const (
@@ -86,7 +87,7 @@ func (r *receiver) Receive(ctx context.Context, window transport.Window) ([]tran
 	window = normalise(window)
 	for try := 1; ; try++ {
 		if ctx.Err() != nil {
-			return nil, interrupted(ctx)
+			return nil, wire.Interrupted(ctx)
 		}
 		if r.ctx.Err() != nil {
 			return nil, receiverClosed()
@@ -175,7 +176,7 @@ func (r *receiver) await(ctx context.Context, s *session, due time.Time) error {
 	case <-r.ctx.Done():
 		return receiverClosed()
 	case <-ctx.Done():
-		return interrupted(ctx)
+		return wire.Interrupted(ctx)
 	case <-r.overdue.C:
 		s.end(failure.Errorf(failure.Transient, "the consumer does not answer pulls"))
 	}

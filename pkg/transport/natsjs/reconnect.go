@@ -10,6 +10,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/integrationserver/integrationserver/pkg/failure"
+	"github.com/integrationserver/integrationserver/pkg/transport/internal/wire"
 )
 
 const (
@@ -122,14 +123,6 @@ func pause(ctx context.Context, d time.Duration) error {
 	case <-time.After(d):
 		return nil
 	case <-ctx.Done():
-		return interrupted(ctx)
+		return wire.Interrupted(ctx)
 	}
-}
-
-// interrupted is the error for a call whose context has ended.
-func interrupted(ctx context.Context) error {
-	if failure.KindOf(ctx.Err()) == failure.Timeout {
-		return failure.Mark(failure.Transient, ctx.Err())
-	}
-	return failure.Mark(failure.Shutdown, ctx.Err())
 }

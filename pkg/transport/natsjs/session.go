@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/integrationserver/integrationserver/pkg/transport"
+	"github.com/integrationserver/integrationserver/pkg/transport/internal/wire"
 )
 
 // session is a spell of reading one consumer over one link. It ends with its
@@ -43,7 +44,7 @@ func (r *receiver) connect(ctx context.Context) (*session, error) {
 	case r.connecting <- struct{}{}:
 		defer func() { <-r.connecting }()
 	case <-ctx.Done():
-		return nil, interrupted(ctx)
+		return nil, wire.Interrupted(ctx)
 	}
 	if s := r.live(); s != nil {
 		return s, nil

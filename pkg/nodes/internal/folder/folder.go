@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"os"
-	"runtime"
 	"slices"
 	"strconv"
 	"sync"
@@ -199,15 +198,4 @@ func (r *receiver) Close(context.Context) error {
 		f.close()
 	}
 	return errors.Join(r.save(), r.store.lock.Close())
-}
-
-func syncFolder(path string) error {
-	if runtime.GOOS == "windows" { // which cannot
-		return nil
-	}
-	dir, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
 }

@@ -107,21 +107,12 @@ func (s *store) save(claimed []*file) error {
 	}
 	data, err := json.Marshal(next)
 	if err == nil {
-		err = write(s.work, stateFile, data)
+		err = atomicfile.Write(s.work, stateFile, data, 0o644)
 	}
 	if err == nil {
 		s.state = next
 	}
 	return err
-}
-
-func write(dir, name string, data []byte) error {
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	return atomicfile.Write(root, name, data, 0o644)
 }
 
 // finished lists the files that are ready, oldest first, and reports whether others may become so.
@@ -190,7 +181,7 @@ func (s *store) claim(name string, claimed []*file) (*file, error) {
 	}
 	if err == nil {
 		// A file that a power cut put back would be claimed again under another serial, and so repeated.
-		err = errors.Join(syncFolder(filepath.Dir(f.path)), syncFolder(s.work), syncFolder(s.Dir))
+		err = errors.Join(atomicfile.SyncFolder(filepath.Dir(f.path)), atomicfile.SyncFolder(s.work), atomicfile.SyncFolder(s.Dir))
 		return f, err
 	}
 	_ = os.Remove(filepath.Dir(f.path)) // if it was made
@@ -211,7 +202,7 @@ func (s *store) putAway(f *file) error {
 		name = fmt.Sprintf("%s-%d-%.50s", s.state.ID[:6], f.serial, f.name)
 	}
 	if f.fault != nil {
-		if err := write(to, name+".error", fmt.Appendf(nil, "%v\nThe %d records before that were processed.\n", f.fault, f.done)); err != nil {
+		if err := atomicfile.Write(to, name+".error", fmt.Appendf(nil, "%v\nThe %d records before that were processed.\n", f.fault, f.done), 0o644); err != nil {
 			return err
 		}
 		s.Log.Warn().Err(f.fault).Uint64("records", f.done).Msg("quarantined a file")

@@ -1,4 +1,4 @@
-// Package wire has what the transports that store plain headers do alike.
+// Package wire has what several transports do alike.
 package wire
 
 import (
