@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -22,6 +23,7 @@ const apiPrefix = "$JS.API."
 const (
 	codeNone               jetstream.ErrorCode = 0 // older servers pass on errors of replication without one
 	codeIncomplete         jetstream.ErrorCode = 10004
+	codeNoPeers            jetstream.ErrorCode = 10005
 	codeClusterUnavailable jetstream.ErrorCode = 10008
 	codeNotLeader          jetstream.ErrorCode = 10009
 	codeSequenceNotFound   jetstream.ErrorCode = 10043
@@ -46,6 +48,10 @@ func (r *refusal) Error() string {
 }
 
 func (r *refusal) marked() error {
+	// Only the words tell a server that is down, or has just started, from one that is full.
+	if r.Code == codeNoPeers && strings.Contains(r.Description, "peer offline") {
+		return failure.Mark(failure.Unreachable, r)
+	}
 	switch r.Code {
 	case codeClusterUnavailable, codeStreamOffline, codeConsumerOffline:
 		return failure.Mark(failure.Unreachable, r)

@@ -141,6 +141,8 @@ func TestRefusalsOfAClusterConfirmNothingAndPass(t *testing.T) {
 		`{"error":{"code":503,"description":"raft: not leader"},"stream":"S","seq":0}`:                            failure.Transient,
 		`{"error":{"code":409,"err_code":10158,"description":"duplicate message id is in process"},"stream":"S"}`: failure.Transient,
 		`{"error":{"code":500,"err_code":10118,"description":"stream is offline"},"stream":"S"}`:                  failure.Unreachable,
+		`{"error":{"err_code":10005,"description":"no suitable peers for placement, peer offline"}}`:              failure.Unreachable,
+		`{"error":{"err_code":10005,"description":"no suitable peers for placement, insufficient storage"}}`:      failure.Environment,
 	} {
 		if stored, err := confirmation([]byte(answer)); stored || err == nil || failure.KindOf(err) != kind {
 			t.Errorf("%s: stored %t, %v", answer, stored, err)
