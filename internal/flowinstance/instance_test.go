@@ -50,6 +50,7 @@ func mustRun(t *testing.T, plan *flowinstance.Plan, jobs []*flowinstance.Job) fl
 }
 
 func TestWhatABadMessageCosts(t *testing.T) {
+	t.Parallel()
 	const update = "\n- {name: touch, type: sql, dataSource: DB, statement: 'INSERT INTO t VALUES (:id)', params: {id: body.id}}"
 	for name, c := range map[string]struct {
 		nodes, bad       string
@@ -75,6 +76,7 @@ func TestWhatABadMessageCosts(t *testing.T) {
 }
 
 func TestRowsAreGatheredAndParentsGoFirst(t *testing.T) {
+	t.Parallel()
 	db := testserver.Postgres(t)
 	rig := rigOn(t, db)
 	db.Exec(t, `CREATE TABLE parent (id INTEGER PRIMARY KEY);
@@ -95,6 +97,7 @@ func TestRowsAreGatheredAndParentsGoFirst(t *testing.T) {
 }
 
 func TestARowNeverOvertakesOneFromAnotherBranch(t *testing.T) {
+	t.Parallel()
 	testserver.EachDatabase(t, func(t *testing.T, db *testserver.Database) {
 		rig := rigOn(t, db)
 		db.Exec(t, "CREATE TABLE parent (id INTEGER PRIMARY KEY); CREATE TABLE child (id INTEGER, FOREIGN KEY (id) REFERENCES parent (id))")
@@ -110,6 +113,7 @@ func TestARowNeverOvertakesOneFromAnotherBranch(t *testing.T) {
 }
 
 func TestAnErrorAtCommitIsTracedToItsMessage(t *testing.T) {
+	t.Parallel()
 	db := testserver.Postgres(t)
 	plan := rigOn(t, db).Plan(input + save)
 	db.Exec(t, "ALTER TABLE t ADD UNIQUE (id) DEFERRABLE INITIALLY DEFERRED")
@@ -121,6 +125,7 @@ func TestAnErrorAtCommitIsTracedToItsMessage(t *testing.T) {
 }
 
 func TestAPanicCostsOnlyItsMessage(t *testing.T) {
+	t.Parallel()
 	for name, process := range map[string]flowtest.Process{
 		"in the node": func(_ *flow.Context, m *message.Message) error {
 			if data, _ := m.Bytes(); string(data) == `{"id":1}` {
@@ -151,6 +156,7 @@ func TestAPanicCostsOnlyItsMessage(t *testing.T) {
 }
 
 func TestOnlyAMessagesOwnFailureIsHandledOrCounted(t *testing.T) {
+	t.Parallel()
 	testserver.EachDatabase(t, func(t *testing.T, db *testserver.Database) {
 		plan := rigOn(t, db).Plan(input + `
 - {name: guard, type: tryCatch, wires: {try: save, catch: report}}
@@ -165,6 +171,7 @@ func TestOnlyAMessagesOwnFailureIsHandledOrCounted(t *testing.T) {
 }
 
 func TestANodeCannotSwallowAnErrorThatEndsTheTransaction(t *testing.T) {
+	t.Parallel()
 	db := testserver.Postgres(t)
 	statement, _ := database.ParseStatement("INSERT INTO t VALUES (-1)")
 	swallow := flowtest.Func("swallow", nil, func(c *flow.Context, _ *message.Message) error {
@@ -180,6 +187,7 @@ func TestANodeCannotSwallowAnErrorThatEndsTheTransaction(t *testing.T) {
 }
 
 func TestHooksFollowTheFateOfTheirWork(t *testing.T) {
+	t.Parallel()
 	kept := map[string]int{}
 	remember := flowtest.Func("remember", nil, func(c *flow.Context, m *message.Message) error {
 		data, _ := m.Bytes()
@@ -199,6 +207,7 @@ func TestHooksFollowTheFateOfTheirWork(t *testing.T) {
 }
 
 func TestARepeatOrABadRowStopsBeforeAnIrreversibleEffect(t *testing.T) {
+	t.Parallel()
 	rig := rigOn(t, testserver.SQLite(t))
 	calls := 0
 	call := flowtest.Func("call", (*flow.Setup).Irreversible, func(*flow.Context, *message.Message) error { calls++; return nil })
@@ -212,6 +221,7 @@ func TestARepeatOrABadRowStopsBeforeAnIrreversibleEffect(t *testing.T) {
 }
 
 func TestAnImmediateOutputOutlivesAFailure(t *testing.T) {
+	t.Parallel()
 	rig := flowtest.NewRig(t)
 	plan := rig.Plan(input + `
 - {name: now, type: queueOutput, queue: NOW, immediate: true}
@@ -225,6 +235,7 @@ func TestAnImmediateOutputOutlivesAFailure(t *testing.T) {
 }
 
 func TestTimeOutsAreBlamedOnlyOnAMessageThatStandsOut(t *testing.T) {
+	t.Parallel()
 	slow := flowtest.Func("slow", nil, func(_ *flow.Context, m *message.Message) error {
 		if data, _ := m.Bytes(); string(data) == "slow" {
 			return failure.Mark(failure.Timeout, errors.New("too slow"))
@@ -260,6 +271,7 @@ func TestTimeOutsAreBlamedOnlyOnAMessageThatStandsOut(t *testing.T) {
 }
 
 func TestAMessageThatNeverReachesTheSlowNodeIsNoEvidence(t *testing.T) {
+	t.Parallel()
 	slow := flowtest.Func("slow", nil, func(*flow.Context, *message.Message) error { return failure.Errorf(failure.Timeout, "too slow") })
 	plan := flowtest.NewRig(t).Plan(input+"- {name: f, type: filter, when: body}\n- {name: s, type: slow}", slow)
 	instance, suspect := flowinstance.New(plan), flowtest.Jobs(plan, "s", "true")
@@ -274,6 +286,7 @@ func TestAMessageThatNeverReachesTheSlowNodeIsNoEvidence(t *testing.T) {
 }
 
 func TestAMessageIsNotBlamedForARowThatNeverCommits(t *testing.T) {
+	t.Parallel()
 	db := testserver.Postgres(t)
 	rig := rigOn(t, db)
 	db.Exec(t, "CREATE TABLE tree (id INTEGER PRIMARY KEY, parent INTEGER REFERENCES tree DEFERRABLE INITIALLY DEFERRED)")
@@ -285,6 +298,7 @@ func TestAMessageIsNotBlamedForARowThatNeverCommits(t *testing.T) {
 }
 
 func TestAUnitPastItsCutOffCommitsWhatItHasDone(t *testing.T) {
+	t.Parallel()
 	const statement = "- {name: s, type: sql, dataSource: DB, statement: 'INSERT INTO t VALUES (:id)', params: {id: body.id}}"
 	for _, nodes := range []string{save, statement} {
 		db := testserver.SQLite(t)
@@ -302,6 +316,7 @@ func TestAUnitPastItsCutOffCommitsWhatItHasDone(t *testing.T) {
 }
 
 func TestAnImmediateOutputIsSentAgainWhenItsUnitIsRetried(t *testing.T) {
+	t.Parallel()
 	rig := flowtest.NewRig(t)
 	plan := rig.Plan(input + "- {name: now, type: queueOutput, queue: NOW, immediate: true}")
 	for range 2 {

@@ -12,6 +12,7 @@ import (
 )
 
 func TestAMessageWithAKeyIsAppliedOnceUntilThatIsPruned(t *testing.T) {
+	t.Parallel()
 	testserver.EachDatabase(t, func(t *testing.T, db *testserver.Database) {
 		plan := rigOn(t, db).Plan(input + save + "\n- {name: some, type: filter, when: body.id > 0}\n- {name: tell, type: queueOutput, queue: OUT}")
 		// The last has a position, as from another input of the flow.

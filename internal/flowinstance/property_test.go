@@ -48,6 +48,7 @@ const ending = `
 // However messages fail, are grouped, staged, interrupted and redelivered, each
 // is written once and in order, or backed out once, and always gives the same outputs.
 func TestUnitOfWorkProperties(t *testing.T) {
+	t.Parallel()
 	testserver.EachDatabase(t, func(t *testing.T, db *testserver.Database) {
 		serial := map[string]string{"postgres": "SERIAL", "mysql": "SERIAL", "sqlite": "INTEGER PRIMARY KEY"}[db.Product]
 		db.Exec(t, "CREATE TABLE log (n "+serial+", id INTEGER, ok INTEGER); CREATE TABLE copy (id INTEGER, ok INTEGER CHECK (ok = 1))")

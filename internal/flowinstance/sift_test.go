@@ -11,6 +11,7 @@ import (
 )
 
 func TestRefusedMessagesAreSiftedOutWithAllTheirRowsAndOutputs(t *testing.T) {
+	t.Parallel()
 	testserver.EachDatabase(t, func(t *testing.T, db *testserver.Database) {
 		plan := rigOn(t, db).Plan(input + "- {name: tell, type: queueOutput, queue: OUT}\n- {name: each, type: split}" + save)
 		instance := flowinstance.New(plan)
@@ -42,6 +43,7 @@ func TestRefusedMessagesAreSiftedOutWithAllTheirRowsAndOutputs(t *testing.T) {
 
 // The second is refused only because of the first, whose deferred constraint then fails the commit.
 func TestAMessageSiftedOutOfAUnitThatFailsIsNotBlamed(t *testing.T) {
+	t.Parallel()
 	db := testserver.Postgres(t)
 	db.Exec(t, `CREATE TABLE parent (id INTEGER PRIMARY KEY); INSERT INTO parent VALUES (1);
 		CREATE TABLE child (id INTEGER PRIMARY KEY, parent INTEGER REFERENCES parent DEFERRABLE INITIALLY DEFERRED)`)

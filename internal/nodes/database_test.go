@@ -23,6 +23,7 @@ const (
 )
 
 func TestAHandledErrorLeavesTheTransactionUsable(t *testing.T) {
+	t.Parallel()
 	eachDatabase(t, func(t *testing.T, rig *flowtest.Rig, db *testserver.Database) {
 		plan := rig.Plan(input + "- {name: save, " + save + ", wires: {failure: list}}" + list)
 		expect(t, outputs(t, plan, `{"id":1,"qty":1}`, `{"id":1,"qty":2}`, `{"id":2,"qty":-1}`, `{"id":3,"qty":3}`),
@@ -34,6 +35,7 @@ func TestAHandledErrorLeavesTheTransactionUsable(t *testing.T) {
 }
 
 func TestACatchUndoesItsRowsAndKeepsEarlierOnes(t *testing.T) {
+	t.Parallel()
 	eachDatabase(t, func(t *testing.T, rig *flowtest.Rig, _ *testserver.Database) {
 		plan := rig.Plan(input + `
 - {name: before, type: insert, dataSource: DB, table: stock, columns: {id: 100, qty: 0}}
@@ -47,6 +49,7 @@ func TestACatchUndoesItsRowsAndKeepsEarlierOnes(t *testing.T) {
 }
 
 func TestACatchNeverSeesTheErrorOfARowGatheredOutsideIt(t *testing.T) {
+	t.Parallel()
 	eachDatabase(t, func(t *testing.T, rig *flowtest.Rig, _ *testserver.Database) {
 		plan := rig.Plan(input + "- {name: save, " + save + "}\n- {name: guard, type: tryCatch, wires: {try: list, catch: report}}" + list + report)
 		expect(t, outputs(t, plan, `{"id":1,"qty":-1}`, `{"id":2,"qty":2}`), "backout save: *", `OUT [{"id":2,"qty":2}]`)
@@ -54,6 +57,7 @@ func TestACatchNeverSeesTheErrorOfARowGatheredOutsideIt(t *testing.T) {
 }
 
 func TestInsertOnConflict(t *testing.T) {
+	t.Parallel()
 	for mode, want := range map[string]int64{"ignore": 1 + 5, "update, key: id": 3 + 5} {
 		eachDatabase(t, func(t *testing.T, rig *flowtest.Rig, db *testserver.Database) {
 			plan := rig.Plan(input + "- {name: save, " + save + ", onConflict: " + mode + "}")
@@ -66,6 +70,7 @@ func TestInsertOnConflict(t *testing.T) {
 }
 
 func TestInsertReturnsColumnsOrNullWhenIgnored(t *testing.T) {
+	t.Parallel()
 	eachDatabase(t, func(t *testing.T, rig *flowtest.Rig, _ *testserver.Database) {
 		plan := rig.Plan(input + "- {name: save, " + save + ", onConflict: ignore, returning: id, into: row}\n- {name: t, type: transform, body: [vars.row]}" + out)
 		expect(t, outputs(t, plan, `{"id":7}`, `{"id":7}`), `OUT [{"id":7}]`, "OUT [null]")
@@ -73,6 +78,7 @@ func TestInsertReturnsColumnsOrNullWhenIgnored(t *testing.T) {
 }
 
 func TestSQLResults(t *testing.T) {
+	t.Parallel()
 	eachDatabase(t, func(t *testing.T, rig *flowtest.Rig, db *testserver.Database) {
 		db.Exec(t, "INSERT INTO stock VALUES (1, 'one', 1), (2, 'two', 2), (3, 'two', 3)")
 		const query = "statement: 'SELECT id FROM stock WHERE name = :name ORDER BY id', params: {name: body}, into: body"

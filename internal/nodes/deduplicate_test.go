@@ -29,6 +29,7 @@ func rigWithTable(t *testing.T) *flowtest.Rig {
 }
 
 func TestDeduplicate(t *testing.T) {
+	t.Parallel()
 	rig := rigWithTable(t)
 	const changed, last = `keep: changed, content: "body[1]"`, "keep: last"
 	for name, c := range map[string]struct {
@@ -62,6 +63,7 @@ func TestDeduplicate(t *testing.T) {
 }
 
 func TestDeduplicateRemembersAcrossInstancesForACountOrATime(t *testing.T) {
+	t.Parallel()
 	rig := rigWithTable(t)
 	plan := rig.Plan(deduplicateFlow("count: 2", ""))
 	expect(t, outputs(t, plan, `["a",0,1]`, `["b",0,2]`), "OUT 1", "OUT 2")
@@ -74,6 +76,7 @@ func TestDeduplicateRemembersAcrossInstancesForACountOrATime(t *testing.T) {
 }
 
 func TestARedeliveredMessageIsNoCopyOfItself(t *testing.T) {
+	t.Parallel()
 	plan := rigWithTable(t).Plan(deduplicateFlow("", ""))
 	for range 2 {
 		jobs := flowtest.Jobs(plan, "the same queue", `["a",0,1]`, `["a",0,2]`)
@@ -83,6 +86,7 @@ func TestARedeliveredMessageIsNoCopyOfItself(t *testing.T) {
 }
 
 func TestAChangeBackIsKeptAfterACommitWhoseReplyWasLost(t *testing.T) {
+	t.Parallel()
 	rig, db := flowtest.NewRig(t), testserver.Postgres(t)
 	db.Exec(t, "CREATE TABLE t (n INTEGER)")
 	proxy, url := db.Proxy(t)
@@ -108,6 +112,7 @@ func TestAChangeBackIsKeptAfterACommitWhoseReplyWasLost(t *testing.T) {
 }
 
 func TestACopyWaitsForTheUnitThatHasTheFirst(t *testing.T) {
+	t.Parallel()
 	for n, want := range map[int][]string{1: {"OUT 3"}, -1: {"OUT 2", "OUT 3"}} {
 		inside, goOn := make(chan struct{}), make(chan struct{})
 		pause := flowtest.Func("pause", nil, func(_ *flow.Context, m *message.Message) error {

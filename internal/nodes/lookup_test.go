@@ -17,6 +17,7 @@ func lookupFlow(before, properties string) string {
 }
 
 func TestLookup(t *testing.T) {
+	t.Parallel()
 	testserver.EachDatabase(t, func(t *testing.T, db *testserver.Database) {
 		rig := flowtest.NewRig(t)
 		rig.AddSource("DB", db.URL)
@@ -62,6 +63,7 @@ func TestLookup(t *testing.T) {
 }
 
 func TestALookupMayNotWrite(t *testing.T) {
+	t.Parallel()
 	_, problems := flowtest.Build(t, input+`- {name: find, type: lookup, dataSource: DB, statement: "DELETE FROM t RETURNING id", into: x}`)
 	if !strings.Contains(problems.Error(), "only reads") {
 		t.Error(problems)

@@ -67,6 +67,7 @@ func expect(t *testing.T, got []string, want ...string) {
 }
 
 func TestNodes(t *testing.T) {
+	t.Parallel()
 	rig := flowtest.NewRig(t)
 	for name, c := range map[string]struct {
 		flow     string
@@ -147,6 +148,7 @@ func TestNodes(t *testing.T) {
 }
 
 func TestTransformSetsAndRemovesHeaders(t *testing.T) {
+	t.Parallel()
 	plan := flowtest.NewRig(t).Plan(input + `
 - {name: a, type: transform, headers: {One: body, Two: body + 1}}
 - {name: b, type: transform, headers: {One: null, Three: headers.One}}` + out)
@@ -158,6 +160,7 @@ func TestTransformSetsAndRemovesHeaders(t *testing.T) {
 }
 
 func TestLogKeepsMessageTextAsText(t *testing.T) {
+	t.Parallel()
 	var log bytes.Buffer
 	plan := flowtest.NewRig(t).Plan(input + "- {name: note, type: log, level: warn, message: seen, fields: {level: body.text}}" + out)
 	plan.Log = zerolog.New(&log)
@@ -168,6 +171,7 @@ func TestLogKeepsMessageTextAsText(t *testing.T) {
 }
 
 func TestPropertyMistakes(t *testing.T) {
+	t.Parallel()
 	const insert, sql = "type: insert, dataSource: DB, table: t, columns: {a: 1}", "type: sql, dataSource: DB"
 	for node, want := range map[string]string{
 		"type: queueOutput, queue: 'A B'":                     "A B",

@@ -97,6 +97,7 @@ func TestARequesterWhoHasGoneHoldsUpNoOther(t *testing.T) {
 
 // A reader that goes by Message-Id would take them for one.
 func TestImmediateOutputsHaveIDsOfTheirOwn(t *testing.T) {
+	t.Parallel()
 	rig := flowtest.NewRig(t)
 	sent := &recording{Broker: rig.Broker}
 	rig.Brokers["default"] = sent

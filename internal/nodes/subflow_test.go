@@ -7,6 +7,7 @@ import (
 )
 
 func TestSubflowsAreReusedNestedAndLeftByTheirTerminals(t *testing.T) {
+	t.Parallel()
 	plan := flowtest.NewRig(t).Plan(input + `- {name: small, type: subflow, subflow: check, wires: {out: double, refused: other}}
 - {name: double, type: subflow, subflow: add, properties: {sum.body: body * 2}}
 - {name: large, type: subflow, subflow: check, properties: {test.when: body > 10, plus.sum.body: body + 100}}` + out + other + `
@@ -22,6 +23,7 @@ nodes:
 }
 
 func TestAnErrorIsNotSwallowedByATerminalThatTheUseLeavesUnwired(t *testing.T) {
+	t.Parallel()
 	rig := flowtest.NewRig(t)
 	const subflows = `
 === fails

@@ -15,6 +15,7 @@ import (
 // Whatever units are taken, fail or are postponed, no message is lost or given
 // out twice, a key is in one unit at a time, its messages finish in order, and a gate's limit holds.
 func TestAdmissionProperties(t *testing.T) {
+	t.Parallel()
 	rapid.Check(t, func(r *rapid.T) {
 		ordered := rapid.Bool().Draw(r, "ordered")
 		a, now := newAdmission(ordered), time.Unix(1, 0)

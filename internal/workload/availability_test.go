@@ -9,6 +9,7 @@ import (
 )
 
 func TestAvailabilityAndItsAdvice(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct {
 		// cycle has the state for each second, and is repeated for ten minutes.
 		cycle  []crewState

@@ -20,6 +20,7 @@ import (
 const sixSingles = "{additionalInstances: 5, startInstancesWhenFlowStarts: true, commitCount: 1}"
 
 func TestConcurrentTasksCapsANodeOrASubflow(t *testing.T) {
+	t.Parallel()
 	for name, text := range map[string]string{
 		"node":       "- {name: hold, type: hold, concurrentTasks: 2}",
 		"use":        "- {name: use, type: subflow, subflow: s, concurrentTasks: 2}\n=== s\nconcurrentTasks: 4\nnodes:\n- {name: first, type: log}" + hold,
@@ -36,6 +37,7 @@ func TestConcurrentTasksCapsANodeOrASubflow(t *testing.T) {
 }
 
 func TestWhatFollowsACappedNodeIsNotCapped(t *testing.T) {
+	t.Parallel()
 	rig, s := flowtest.NewRig(t), newDoorway()
 	start(t, rig, sixSingles, input+"- {name: one, type: log, concurrentTasks: 1}"+hold, s.node())
 	rig.Put("IN", times(10, sales)...)
@@ -44,6 +46,7 @@ func TestWhatFollowsACappedNodeIsNotCapped(t *testing.T) {
 
 // A unit keeps the row's lock from its first message on, so another that came in between would stall both.
 func TestUnitsOnAHotRowDoNotStallAtItsCap(t *testing.T) {
+	t.Parallel()
 	rig, db := flowtest.NewRig(t), testserver.Postgres(t)
 	db.Exec(t, "CREATE TABLE t (n INTEGER); INSERT INTO t VALUES (0)")
 	rig.AddSource("DB", db.URL)
@@ -58,6 +61,7 @@ func TestUnitsOnAHotRowDoNotStallAtItsCap(t *testing.T) {
 
 // No unit may need a retry: a wait that only its time-out ends is a deadlock too.
 func TestNoMixOfGatesCapsTheServerLimitAndPoolsDeadlocks(t *testing.T) {
+	t.Parallel()
 	rig, trial := flowtest.NewRig(t), 0
 	databases := map[string]*testserver.Database{"A": testserver.SQLite(t), "B": testserver.SQLite(t)}
 	for _, db := range databases {
@@ -126,6 +130,7 @@ nodes: [{name: x, type: yield}, {name: y, type: insert, dataSource: A, table: t,
 
 // Here a lock from outside the cap meets one from inside, which no order can prevent.
 func TestAWaitAtACapInsideATransactionEnds(t *testing.T) {
+	t.Parallel()
 	rig, db, s := flowtest.NewRig(t), testserver.Postgres(t), newDoorway()
 	rig.AddSource("DB", db.URL, func(c *database.Config) { c.IdleTransactionTimeout = time.Second })
 	f := start(t, rig, sixSingles, input+`- {name: ask, type: sql, dataSource: DB, statement: "SELECT 1"}

@@ -28,6 +28,7 @@ func present(f *workload.Flow) func() workload.Diagnosis {
 }
 
 func TestTheDiagnosisNamesWhatMessagesWaitFor(t *testing.T) {
+	t.Parallel()
 	const (
 		quick = "\n- {name: quick, type: filter, when: 'true'}"
 		slow  = "\n- {name: slow, type: work, wait: 5ms}"
@@ -64,6 +65,7 @@ func TestTheDiagnosisNamesWhatMessagesWaitFor(t *testing.T) {
 }
 
 func TestTheDiagnosisFollowsAFlowThroughItsLife(t *testing.T) {
+	t.Parallel()
 	rig, b := flowtest.NewRig(t), newBarrier()
 	f := start(t, rig, "{}", input+hold, b.node())
 	later := func() workload.Diagnosis { return f.DiagnosisAfter(time.Minute) }
@@ -80,6 +82,7 @@ func TestTheDiagnosisFollowsAFlowThroughItsLife(t *testing.T) {
 }
 
 func TestAHungInstanceShowsBesideWorkingOnes(t *testing.T) {
+	t.Parallel()
 	rig, b := flowtest.NewRig(t), newBarrier()
 	defer b.open()
 	f := start(t, rig, "{additionalInstances: 1, commitCount: 1}", input+"\n- {name: some, type: filter, when: body == 1}"+hold, b.node())
@@ -91,6 +94,7 @@ func TestAHungInstanceShowsBesideWorkingOnes(t *testing.T) {
 }
 
 func TestAQuarantinedFileShows(t *testing.T) {
+	t.Parallel()
 	rig := flowtest.NewRig(t)
 	if err := os.WriteFile(filepath.Join(rig.Dir, "cut.json"), []byte(`[{"a":1`), 0o644); err != nil {
 		t.Fatal(err)
@@ -100,6 +104,7 @@ func TestAQuarantinedFileShows(t *testing.T) {
 }
 
 func TestTheDiagnosisNamesTheServersLimit(t *testing.T) {
+	t.Parallel()
 	rig, b, host := flowtest.NewRig(t), newBarrier(), &workload.Host{MaxBusy: 1}
 	defer b.open()
 	startOn(t, host, rig, "{}", input+hold, b.node())

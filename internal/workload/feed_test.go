@@ -32,6 +32,7 @@ func twoInputTypes(a, b flow.OwnInstances, holdA, holdB *barrier) []flow.Type {
 }
 
 func TestABacklogNeverTakesAnotherInputsInstance(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct {
 		settings string
 		held     int32
@@ -56,6 +57,7 @@ func TestABacklogNeverTakesAnotherInputsInstance(t *testing.T) {
 }
 
 func TestASeparateInputHasItsOwnInstancesAndNoOthers(t *testing.T) {
+	t.Parallel()
 	rig, a, b := flowtest.NewRig(t), newBarrier(), newBarrier()
 	plan := rig.Plan(twoInputs, twoInputTypes(flow.OwnInstances{Separate: true, Additional: 1}, flow.OwnInstances{}, a, b)...)
 	settings := settingsOf(t, plan.Graph, "{additionalInstances: 2, instanceIdleTimeout: 20ms}")
@@ -88,6 +90,7 @@ func TestASeparateInputHasItsOwnInstancesAndNoOthers(t *testing.T) {
 }
 
 func TestOneInputKeepsOrderWhileAnotherDoesNot(t *testing.T) {
+	t.Parallel()
 	var mu sync.Mutex
 	var seen []string
 	failed := false
@@ -127,6 +130,7 @@ func TestOneInputKeepsOrderWhileAnotherDoesNot(t *testing.T) {
 }
 
 func TestSettingsOfInputs(t *testing.T) {
+	t.Parallel()
 	separate, constant := &flow.OwnInstances{Separate: true, Additional: 2}, func(*message.Message) (string, error) { return "", nil }
 	graph, problems := flowtest.Build(t, twoInputs,
 		flowtest.OwnInput("a", separate, constant), flowtest.OwnInput("b", separate, nil), named("holdA", newBarrier().node()), named("holdB", newBarrier().node()))
@@ -157,6 +161,7 @@ func bodyOf(m *message.Message) string {
 }
 
 func TestAutoFindsInstancesForOneInputOfSeveral(t *testing.T) {
+	t.Parallel()
 	slow := flowtest.Func("holdA", nil, func(*flow.Context, *message.Message) error {
 		time.Sleep(5 * time.Millisecond) // stands for a distant service
 		return nil

@@ -93,6 +93,7 @@ func (b *barrier) await(t *testing.T, n int32) {
 func poolOfOne(c *database.Config) { c.Pool.MaxSize = 1 }
 
 func TestInstancesGrowWhileMessagesWaitAndRetireWhenIdle(t *testing.T) {
+	t.Parallel()
 	rig, b := flowtest.NewRig(t), newBarrier()
 	f := start(t, rig, "{additionalInstances: 3, instanceIdleTimeout: 50ms}", input+hold, b.node())
 	if n := f.Status().Instances; n != 1 {
@@ -112,6 +113,7 @@ func TestInstancesGrowWhileMessagesWaitAndRetireWhenIdle(t *testing.T) {
 }
 
 func TestAUnitWaitsToFillForCommitInterval(t *testing.T) {
+	t.Parallel()
 	rig := flowtest.NewRig(t)
 	f := start(t, rig, "{commitCount: 10, commitInterval: 1h}", input)
 	for i := range 25 {
@@ -129,6 +131,7 @@ func TestAUnitWaitsToFillForCommitInterval(t *testing.T) {
 }
 
 func TestAPoolOfOneServesEightInstances(t *testing.T) {
+	t.Parallel()
 	testserver.EachDatabase(t, func(t *testing.T, db *testserver.Database) {
 		db.Exec(t, "CREATE TABLE t (id INTEGER)")
 		rig := flowtest.NewRig(t)
@@ -144,6 +147,7 @@ func TestAPoolOfOneServesEightInstances(t *testing.T) {
 }
 
 func TestFlowsThatUseTwoPoolsInOppositeOrderDoNotDeadlock(t *testing.T) {
+	t.Parallel()
 	rig := flowtest.NewRig(t)
 	dbs := map[string]*testserver.Database{"A": testserver.SQLite(t), "B": testserver.SQLite(t)}
 	for name, db := range dbs {
@@ -168,6 +172,7 @@ func TestFlowsThatUseTwoPoolsInOppositeOrderDoNotDeadlock(t *testing.T) {
 }
 
 func TestGrowthStopsWhileInstancesWaitForAConnection(t *testing.T) {
+	t.Parallel()
 	db := testserver.SQLite(t)
 	db.Exec(t, "CREATE TABLE t (id INTEGER)")
 	rig, b := flowtest.NewRig(t), newBarrier()
@@ -188,6 +193,7 @@ func TestGrowthStopsWhileInstancesWaitForAConnection(t *testing.T) {
 }
 
 func TestKeysRunInParallelAndAFullKeyHoldsUpNoOther(t *testing.T) {
+	t.Parallel()
 	rig, b := flowtest.NewRig(t), newBarrier()
 	f := start(t, rig, "{additionalInstances: 7, startInstancesWhenFlowStarts: true, order: key, orderKey: body, commitCount: 1}", input+hold, b.node())
 	for range 300 {
@@ -207,6 +213,7 @@ func TestKeysRunInParallelAndAFullKeyHoldsUpNoOther(t *testing.T) {
 }
 
 func TestAnEnvironmentFaultPausesTheFlowUntilItPasses(t *testing.T) {
+	t.Parallel()
 	var broken atomic.Bool
 	broken.Store(true)
 	rig := flowtest.NewRig(t)
@@ -229,6 +236,7 @@ func TestAnEnvironmentFaultPausesTheFlowUntilItPasses(t *testing.T) {
 }
 
 func TestStopLetsUnitsFinishUntilItsGraceEnds(t *testing.T) {
+	t.Parallel()
 	for name, wantProcessed := range map[string]int64{"finished": 1, "cut short": 0} {
 		t.Run(name, func(t *testing.T) {
 			rig, b := flowtest.NewRig(t), newBarrier()
@@ -256,6 +264,7 @@ func TestStopLetsUnitsFinishUntilItsGraceEnds(t *testing.T) {
 }
 
 func TestSeveralInputsShareUnitsAndTheLedgerEmpties(t *testing.T) {
+	t.Parallel()
 	testserver.EachDatabase(t, func(t *testing.T, db *testserver.Database) {
 		db.Exec(t, "CREATE TABLE t (id INTEGER)")
 		rig := flowtest.NewRig(t)

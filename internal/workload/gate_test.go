@@ -70,6 +70,7 @@ func awaitStatus(t *testing.T, f *workload.Flow, what string, cond func(workload
 }
 
 func TestFortyJobsPassAGateOfFiveAndSoDoesASecondWave(t *testing.T) {
+	t.Parallel()
 	for _, settings := range []string{"{gate: {limit: 5}}", "{gate: {limit: 5}, additionalInstances: 19, startInstancesWhenFlowStarts: true}"} {
 		rig, s := flowtest.NewRig(t), newDoorway()
 		f := start(t, rig, settings, input+hold, s.node())
@@ -83,6 +84,7 @@ func TestFortyJobsPassAGateOfFiveAndSoDoesASecondWave(t *testing.T) {
 }
 
 func TestSalesAndFinanceGetFiveEachAndAFullKeyHoldsNoInstance(t *testing.T) {
+	t.Parallel()
 	rig, s := flowtest.NewRig(t), newDoorway()
 	f := start(t, rig, "{gate: {limit: 5, key: body}, additionalInstances: 15}", input+hold, s.node())
 	rig.Put("IN", append(times(900, sales), times(20, finance)...)...)
@@ -97,6 +99,7 @@ func TestSalesAndFinanceGetFiveEachAndAFullKeyHoldsNoInstance(t *testing.T) {
 }
 
 func TestFlowsShareAGateAtTheLowestLimitAndTakeTurns(t *testing.T) {
+	t.Parallel()
 	rig, s, host := flowtest.NewRig(t), newDoorway(), &workload.Host{}
 	first := startOn(t, host, rig, "{gate: {name: tables, limit: 2}}", input+hold, s.node())
 	second := startOn(t, host, rig, "{gate: {name: tables, limit: 9}}", strings.Replace(input, "IN", "OTHER", 1)+hold, s.node())
@@ -114,6 +117,7 @@ func TestFlowsShareAGateAtTheLowestLimitAndTakeTurns(t *testing.T) {
 }
 
 func TestNoPermitIsLostToAFailureATimeOutOrARestart(t *testing.T) {
+	t.Parallel()
 	rig, s, host := flowtest.NewRig(t), newDoorway(), &workload.Host{}
 	// This one only keeps the gate in being.
 	startOn(t, host, rig, "{gate: {name: g, limit: 2}}", strings.Replace(input, "IN", "OTHER", 1))
@@ -132,6 +136,7 @@ func TestNoPermitIsLostToAFailureATimeOutOrARestart(t *testing.T) {
 }
 
 func TestTheLimitChangesLive(t *testing.T) {
+	t.Parallel()
 	rig, s := flowtest.NewRig(t), newDoorway()
 	f := start(t, rig, "{gate: {limit: 1}}", input+hold, s.node())
 	rig.Put("IN", times(9, sales)...)
@@ -144,6 +149,7 @@ func TestTheLimitChangesLive(t *testing.T) {
 }
 
 func TestAMessageThatWaitsTooLongExpires(t *testing.T) {
+	t.Parallel()
 	const wired = `nodes:
 - {name: read, type: queueInput, queue: IN, wires: {out: hold, expired: late}}
 - {name: late, type: queueOutput, queue: LATE, wires: {}}`
@@ -169,6 +175,7 @@ func TestAMessageThatWaitsTooLongExpires(t *testing.T) {
 }
 
 func TestAMessageThatIsToBeTriedAgainKeepsNoOtherFromExpiring(t *testing.T) {
+	t.Parallel()
 	rig, s, host := flowtest.NewRig(t), newDoorway(), &workload.Host{}
 	f := startOn(t, host, rig, "{gate: {name: g, limit: 1, expiration: 30ms}, backoutThreshold: 2}", input+hold, s.node())
 	other := startOn(t, host, rig, "{gate: {name: g, limit: 1}}", strings.Replace(input, "IN", "OTHER", 1)+hold, s.node())
@@ -186,6 +193,7 @@ func TestAMessageThatIsToBeTriedAgainKeepsNoOtherFromExpiring(t *testing.T) {
 }
 
 func TestAnOutageIsNoWaitAtTheGate(t *testing.T) {
+	t.Parallel()
 	rig, db := flowtest.NewRig(t), testserver.SQLite(t)
 	rig.AddSource("DB", db.URL)
 	f := start(t, rig, "{gate: {limit: 1, expiration: 1s}}", input+save)
@@ -199,6 +207,7 @@ func TestAnOutageIsNoWaitAtTheGate(t *testing.T) {
 }
 
 func TestAMessageWithoutAGateKeyIsBackedOut(t *testing.T) {
+	t.Parallel()
 	rig := flowtest.NewRig(t)
 	f := start(t, rig, "{gate: {limit: 1, key: body.app}}", input)
 	rig.Put("IN", "{", `{"app":1}`)

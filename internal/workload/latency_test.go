@@ -11,6 +11,7 @@ import (
 )
 
 func TestLatencyHistogramAgreesWithTheLatencies(t *testing.T) {
+	t.Parallel()
 	bounds := []float64{0.001, 0.1, 1, 60}
 	rapid.Check(t, func(t *rapid.T) {
 		var f Flow

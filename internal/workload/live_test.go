@@ -30,6 +30,7 @@ func listeningHost() (*workload.Host, <-chan workload.Event) {
 }
 
 func TestSettingsChangeUnderLoad(t *testing.T) {
+	t.Parallel()
 	db := testserver.SQLite(t)
 	db.Exec(t, "CREATE TABLE t (id INTEGER)")
 	rig, b := flowtest.NewRig(t), newBarrier()
@@ -56,6 +57,7 @@ func TestSettingsChangeUnderLoad(t *testing.T) {
 }
 
 func TestAutoGrowsAFlowThatWaits(t *testing.T) {
+	t.Parallel()
 	rig := flowtest.NewRig(t)
 	f := start(t, rig, "{additionalInstances: auto, maxInstances: 3, commitCount: 1}", input+"- {name: call, type: work, wait: 50ms}")
 	rig.Put("IN", numbers(5000)...)
@@ -63,6 +65,7 @@ func TestAutoGrowsAFlowThatWaits(t *testing.T) {
 }
 
 func TestThresholdEvents(t *testing.T) {
+	t.Parallel()
 	rig := flowtest.NewRig(t)
 	host, events := listeningHost()
 	startOn(t, host, rig, "notificationThresholdMsgsPerSec: 5", input)
@@ -73,6 +76,7 @@ func TestThresholdEvents(t *testing.T) {
 }
 
 func TestAProcessingTimeOutThatOnlyNotifiesLetsTheMessageFinish(t *testing.T) {
+	t.Parallel()
 	rig, b := flowtest.NewRig(t), newBarrier()
 	host, events := listeningHost()
 	f := startOn(t, host, rig, "processingTimeoutSec: 20ms", input+hold, b.node())
@@ -100,6 +104,7 @@ func (counted) Process(c *flow.Context, m *message.Message) error {
 }
 
 func TestAMessageThatHangsCostsOnlyItself(t *testing.T) {
+	t.Parallel()
 	for action, wantNew := range map[string]bool{"cancel": false, "restart": true, "restartExecutionGroup": true} {
 		t.Run(action, func(t *testing.T) {
 			t.Parallel()
@@ -138,6 +143,7 @@ func turnstile(inside *atomic.Int32, tokens <-chan struct{}) flow.Type {
 }
 
 func TestTheServerWideLimitIsSharedEvenly(t *testing.T) {
+	t.Parallel()
 	rig, host := flowtest.NewRig(t), &workload.Host{MaxBusy: 6}
 	var inside [3]atomic.Int32
 	tokens := make(chan struct{})
@@ -162,6 +168,7 @@ func TestTheServerWideLimitIsSharedEvenly(t *testing.T) {
 }
 
 func TestAQuietFlowWaitsOneTurnForAConnection(t *testing.T) {
+	t.Parallel()
 	db := testserver.SQLite(t)
 	db.Exec(t, "CREATE TABLE t (id INTEGER)")
 	rig := flowtest.NewRig(t)

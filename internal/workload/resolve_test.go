@@ -10,6 +10,7 @@ import (
 )
 
 func TestEachSettingComesFromItsHighestLayer(t *testing.T) {
+	t.Parallel()
 	graph, _ := flowtest.Build(t, input+save)
 	r, problems := workload.Resolve(graph,
 		workload.Layer{Origin: "low", Values: flowtest.YAML(t, "{additionalInstances: 1, commitCount: 5, backoutThreshold: 2}")},
@@ -25,6 +26,7 @@ func TestEachSettingComesFromItsHighestLayer(t *testing.T) {
 }
 
 func TestSettingsMustFitTheFlow(t *testing.T) {
+	t.Parallel()
 	const second = "\n- {name: two, type: insert, dataSource: OTHER, table: t, columns: {id: 1}}"
 	const lookup = "\n- {name: look, type: sql, dataSource: OTHER, statement: SELECT id FROM t, into: rows}"
 	const immediate = "\n- {name: now, type: queueOutput, queue: OUT, immediate: true}"

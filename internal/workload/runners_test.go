@@ -24,6 +24,7 @@ func (b *countingBroker) Open(ctx context.Context, input transport.Input) (trans
 }
 
 func TestSeveralReadersFeedAsManyInstances(t *testing.T) {
+	t.Parallel()
 	rig, db, b := flowtest.NewRig(t), testserver.SQLite(t), newBarrier()
 	db.Exec(t, "CREATE TABLE t (id INTEGER)")
 	rig.AddSource("DB", db.URL)
@@ -71,6 +72,7 @@ func (n *tally) Tick(c *flow.Context) error {
 var tallyType = flow.Type{Name: "tally", Terminals: []string{flow.Out}, Properties: func() flow.Properties { return &tally{} }}
 
 func TestTicksFlushEveryIdleInstanceInAUnitOfWork(t *testing.T) {
+	t.Parallel()
 	rig, db := flowtest.NewRig(t), testserver.SQLite(t)
 	rig.AddSource("DB", db.URL)
 	start(t, rig, "{tickInterval: 5ms, additionalInstances: 2, startInstancesWhenFlowStarts: true, commitCount: 1}",
@@ -89,6 +91,7 @@ func TestTicksFlushEveryIdleInstanceInAUnitOfWork(t *testing.T) {
 }
 
 func TestTicksKeepNoInstanceFromRetiring(t *testing.T) {
+	t.Parallel()
 	rig, b := flowtest.NewRig(t), newBarrier()
 	f := start(t, rig, "{tickInterval: 1ms, additionalInstances: 2, instanceIdleTimeout: 50ms}", input+hold+"\n- {name: tally, type: tally}", b.node(), tallyType)
 	rig.Put("IN", numbers(9)...)
@@ -99,6 +102,7 @@ func TestTicksKeepNoInstanceFromRetiring(t *testing.T) {
 
 // Messages that were not settled come again after a stop, and may be older than what the node remembers.
 func TestKeepChangedTrustsNothingFromBeforeAStop(t *testing.T) {
+	t.Parallel()
 	rig := flowtest.NewRig(t)
 	plan := rig.Plan(input + "- {name: once, type: deduplicate, key: body, keep: changed}\n- {name: out, type: queueOutput, queue: OUT}")
 	for range 2 {

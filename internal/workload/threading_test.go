@@ -34,6 +34,7 @@ func (n *counting) Process(c *flow.Context, m *message.Message) error {
 }
 
 func TestAllModelsGiveTheSameRowsAndOutputsInTheSameOrder(t *testing.T) {
+	t.Parallel()
 	const text = input + `- {name: number, type: counting}
 - {name: once, type: deduplicate, key: body.key}
 - {name: think, type: work, wait: 100us, threadedPort: %v}
@@ -95,6 +96,7 @@ func TestAllModelsGiveTheSameRowsAndOutputsInTheSameOrder(t *testing.T) {
 
 // Each of three nodes holds up one message, a later one the further upstream it is. One thread could never get there.
 func TestStagesWorkOnDifferentUnitsAtOnce(t *testing.T) {
+	t.Parallel()
 	for settings, want := range map[string]int{
 		"threadingModel: dedicated": 3, "threadingModel: dynamic": 3, "threadingModel: automatic": 3, "threadingModel: dynamic, threads: 1": 1,
 	} {
@@ -132,6 +134,7 @@ func TestStagesWorkOnDifferentUnitsAtOnce(t *testing.T) {
 }
 
 func TestOnlyAUnitOverTheThresholdIsSpread(t *testing.T) {
+	t.Parallel()
 	for records, want := range map[int]int{499: 1, 500: 4} {
 		var inside flowtest.Gauge
 		var passed atomic.Int32
@@ -158,6 +161,7 @@ func TestOnlyAUnitOverTheThresholdIsSpread(t *testing.T) {
 }
 
 func TestAMessageThatHangsInAnEarlyStageIsBackedOut(t *testing.T) {
+	t.Parallel()
 	hang := flowtest.Relay("hang", flow.Traits{}, func(c *flow.Context, m *message.Message) error {
 		if data, _ := m.Bytes(); string(data) == "3" {
 			<-c.Context().Done()
@@ -171,6 +175,7 @@ func TestAMessageThatHangsInAnEarlyStageIsBackedOut(t *testing.T) {
 }
 
 func TestSettingsOfConcurrencyResolve(t *testing.T) {
+	t.Parallel()
 	const readers = "nodes:\n- {name: read, type: queueInput, queue: IN, readers: 4}\n"
 	for _, c := range []struct{ flow, file, outside, want string }{
 		{input, "{gate: {limit: 5}}", "{}", "5 instances, units of 1 []"},
@@ -200,6 +205,7 @@ func TestSettingsOfConcurrencyResolve(t *testing.T) {
 }
 
 func TestAModelFromOutsideTheFlowFileWinsOverSubflows(t *testing.T) {
+	t.Parallel()
 	rig := flowtest.NewRig(t)
 	plan := rig.Plan(input + "- {name: use, type: subflow, subflow: s, threadingModel: dedicated}\n=== s\nnodes: [{name: a, type: log}]")
 	for inFile, want := range map[bool]int{true: 3, false: 1} {

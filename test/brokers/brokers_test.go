@@ -2,7 +2,6 @@
 package brokers
 
 import (
-	"flag"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -14,12 +13,7 @@ import (
 	"github.com/integrationserver/integrationserver/test/testserver"
 )
 
-func TestMain(m *testing.M) {
-	if err := flag.Set("test.parallel", "6"); err != nil { // the cases mostly wait
-		panic(err)
-	}
-	harness.Main(m)
-}
+func TestMain(m *testing.M) { harness.Main(m) }
 
 type broker struct {
 	testbroker.Broker

@@ -72,7 +72,7 @@ func twoMembers(t *testing.T, b browser) {
 	p.sees(".report", "No answer from member b")
 	p.click("nav a", "Members")
 	p.sees(members+"[data-alert]:first-child", "b\tsilent")
-	same(t, "the title", eval[string](p, "document.title"), "(1) Members · integrationserver")
+	p.until("document.title == %s", "(1) Members · integrationserver")
 
 	broker.Stop(t)
 	p.sees("#cluster [role=alert]", "this member has no lease")

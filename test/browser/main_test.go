@@ -2,7 +2,6 @@
 package browser
 
 import (
-	"flag"
 	"fmt"
 	"strings"
 	"testing"
@@ -11,12 +10,7 @@ import (
 	"github.com/integrationserver/integrationserver/test/testserver"
 )
 
-func TestMain(m *testing.M) {
-	if err := flag.Set("test.parallel", "5"); err != nil { // the cases mostly wait for the page's next refresh
-		panic(err)
-	}
-	harness.Main(m)
-}
+func TestMain(m *testing.M) { harness.Main(m) }
 
 // TestConsole runs every case in one browser, each with a server and a tab of its own.
 func TestConsole(t *testing.T) {

@@ -116,9 +116,7 @@ func TestOrderHoldsAcrossFailovers(t *testing.T) {
 			// Only a rewind can bring back what a lost member held.
 			f := start(t, setup{workload: c.workload, ackWait: endless}).feed()
 			for _, strike := range []func(*member){f.kill, f.freeze, f.restart} {
-				holder := f.holder(flowName, f.members...)
-				f.awaitWork(holder)
-				strike(holder)
+				strike(f.worker(flowName, f.members...))
 				f.awaitMembers(f.members...)
 			}
 			f.balanceInOrder(c.lanes)

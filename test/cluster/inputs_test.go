@@ -31,7 +31,8 @@ func TestTimersFilesAndTablesRunOnOneMemberAndFailOver(t *testing.T) {
 		t.Helper()
 		r.awaitMembers(members...)
 		for name := range flows {
-			r.awaitWorkOf(name, r.holder(name, members...))
+			r.worker(name, members...)
+			r.holder(name, members...)
 		}
 	}
 

@@ -4,7 +4,6 @@ package cluster
 
 import (
 	"cmp"
-	"flag"
 	"fmt"
 	"slices"
 	"strings"
@@ -20,13 +19,7 @@ import (
 	"github.com/integrationserver/integrationserver/test/testserver"
 )
 
-func TestMain(m *testing.M) {
-	// The cases mostly wait for leases and elections, so more can run than there are cores. -parallel overrides this.
-	if err := flag.Set("test.parallel", "8"); err != nil {
-		panic(err)
-	}
-	harness.Main(m)
-}
+func TestMain(m *testing.M) { harness.Main(m) }
 
 const (
 	flowName     = "books/store"
@@ -170,18 +163,34 @@ func (r *rig) holder(flow string, among ...*member) *member {
 	return running[0]
 }
 
-// awaitWork waits until each of some members has finished more messages.
-func (r *rig) awaitWork(members ...*member) { r.t.Helper(); r.awaitWorkOf(flowName, members...) }
+// worker waits until any of some members has finished more messages, for a flow may be moving to one that has just joined.
+func (r *rig) worker(flow string, among ...*member) (found *member) {
+	r.t.Helper()
+	before := map[*member]int64{}
+	r.await("a member does the work of "+flow, func() bool {
+		for _, m := range among {
+			now := m.Flow(flow)
+			if least, seen := before[m]; !seen || now.Processed < least {
+				before[m] = now.Processed
+			} else if now.Processed >= least+3 && now.State != server.Standby {
+				found = m
+			}
+		}
+		return found != nil
+	})
+	return found
+}
 
-func (r *rig) awaitWorkOf(flow string, members ...*member) {
+// awaitWork waits until each of some members has finished more messages.
+func (r *rig) awaitWork(members ...*member) {
 	r.t.Helper()
 	before := map[*member]int64{}
 	for _, m := range members {
-		before[m] = m.Flow(flow).Processed
+		before[m] = m.Flow(flowName).Processed
 	}
 	for _, m := range members {
 		r.await(m.name+" takes part of the work", func() bool {
-			now := m.Flow(flow).Processed
+			now := m.Flow(flowName).Processed
 			before[m] = min(before[m], now) // a flow that starts again counts from zero
 			return now >= before[m]+3
 		})

@@ -1,20 +1,13 @@
 package fault
 
 import (
-	"flag"
 	"testing"
 
 	"github.com/integrationserver/integrationserver/test/harness"
 	"github.com/integrationserver/integrationserver/test/testserver"
 )
 
-func TestMain(m *testing.M) {
-	// The cases mostly wait for time-outs, so more can run than there are cores. -parallel overrides this.
-	if err := flag.Set("test.parallel", "12"); err != nil {
-		panic(err)
-	}
-	harness.Main(m)
-}
+func TestMain(m *testing.M) { harness.Main(m) }
 
 // A product is a kind of database, and the way to get an empty one.
 type product struct {

@@ -43,14 +43,16 @@ func Run(m *testing.M) int {
 // Build builds a program of the source tree, with the race detector if the tests have it, and returns its path.
 func Build(dir, program string) (string, error) {
 	path := filepath.Join(dir, filepath.Base(program))
+	// Unlike go build, go run keeps what it has linked in the build cache, so only the first package waits for the linker.
+	args := []string{"go", "run", "-exec", "cp", program, path}
 	if runtime.GOOS == "windows" {
 		path += ".exe"
+		args = []string{"go", "build", "-o", path, program}
 	}
-	args := []string{"build", "-o", path}
 	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		args = append(args, "-race")
+		args = slices.Insert(args, 2, "-race")
 	}
-	cmd := exec.Command("go", append(args, program)...)
+	cmd := exec.Command(args[0], args[1:]...)
 	cmd.Dir = Root()
 	if output, err := cmd.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("building %s: %w\n%s", program, err, output)

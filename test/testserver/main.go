@@ -9,8 +9,11 @@
 package testserver
 
 import (
+	"flag"
 	"fmt"
 	"os"
+	"runtime"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -36,6 +39,10 @@ func Main(m *testing.M, leakOptions ...goleak.Option) {
 // has more to do.
 func Run(m *testing.M, leakOptions ...goleak.Option) int {
 	forgetPostgresEnvironment()
+	// Tests of servers mostly wait, so more can run than there are cores. -parallel overrides this.
+	if !flag.Parsed() {
+		_ = flag.Set("test.parallel", strconv.Itoa(max(8, runtime.GOMAXPROCS(0)))) // a number is always accepted
+	}
 	status := m.Run()
 	binary.postgres.close()
 	binary.mariaDB.close()

@@ -5,14 +5,13 @@ import (
 	"strings"
 	"testing"
 
-	"go.uber.org/goleak"
-
 	"github.com/integrationserver/integrationserver/internal/transport"
 	"github.com/integrationserver/integrationserver/test/aceserver"
 	"github.com/integrationserver/integrationserver/test/acetest"
+	"github.com/integrationserver/integrationserver/test/testserver"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) { testserver.Main(m) }
 
 var modules = aceserver.Module("Ask", `
 	SET OutputRoot = InputRoot;

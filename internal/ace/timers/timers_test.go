@@ -4,14 +4,13 @@ import (
 	"strings"
 	"testing"
 
-	"go.uber.org/goleak"
-
 	"github.com/integrationserver/integrationserver/internal/transport"
 	"github.com/integrationserver/integrationserver/test/aceserver"
 	"github.com/integrationserver/integrationserver/test/acetest"
+	"github.com/integrationserver/integrationserver/test/testserver"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) { testserver.Main(m) }
 
 const queue = "SYSTEM.TIMEOUTS.T"
 

@@ -75,6 +75,7 @@ func span(source string, first, last uint64, offset int64) (ids []transport.Iden
 }
 
 func TestAnIdentityIsGrantedOnceHoweverUnitsAreCut(t *testing.T) {
+	t.Parallel()
 	eachLedger(t, func(t *testing.T, f fixture) {
 		for i, step := range []struct {
 			ids  []transport.Identity
@@ -96,6 +97,7 @@ func TestAnIdentityIsGrantedOnceHoweverUnitsAreCut(t *testing.T) {
 }
 
 func TestAClaimWaitsForTheTransactionThatHoldsIt(t *testing.T) {
+	t.Parallel()
 	eachLedger(t, func(t *testing.T, f fixture) {
 		first := f.acquire()
 		f.must(errors.Join(first.Begin(t.Context(), true), f.Claim(t.Context(), first, span("a", 1, 10, 0), time.Now())))
@@ -111,6 +113,7 @@ func TestAClaimWaitsForTheTransactionThatHoldsIt(t *testing.T) {
 }
 
 func TestPrunedClaimsStayRefused(t *testing.T) {
+	t.Parallel()
 	eachLedger(t, func(t *testing.T, f fixture) {
 		for first := uint64(1); first < 100; first += 10 {
 			ids := span("a", first, first+9, 0)
@@ -137,6 +140,7 @@ func TestPrunedClaimsStayRefused(t *testing.T) {
 }
 
 func TestHeldOutputsComeBackWhole(t *testing.T) {
+	t.Parallel()
 	eachLedger(t, func(t *testing.T, f fixture) {
 		ids := span("a", 1, 3, 0)
 		large := flow.Output{Broker: "b", Outgoing: transport.Outgoing{
@@ -159,6 +163,7 @@ func TestHeldOutputsComeBackWhole(t *testing.T) {
 }
 
 func TestDroppedTablesAreMadeAgain(t *testing.T) {
+	t.Parallel()
 	eachLedger(t, func(t *testing.T, f fixture) {
 		f.db.Exec(t, "DROP TABLE integrationserver_claims")
 		if err := f.Claim(t.Context(), f.session, span("a", 1, 1, 0), time.Now()); failure.KindOf(err) != failure.Environment {
@@ -171,6 +176,7 @@ func TestDroppedTablesAreMadeAgain(t *testing.T) {
 }
 
 func TestANewerFormatIsRefused(t *testing.T) {
+	t.Parallel()
 	eachLedger(t, func(t *testing.T, f fixture) {
 		f.db.Exec(t, "UPDATE integrationserver_format SET version = 2")
 		err := ledger.New(f.source.Product()).Ensure(t.Context(), f.session)
@@ -181,6 +187,7 @@ func TestANewerFormatIsRefused(t *testing.T) {
 }
 
 func TestTheCheckAtStartWaitsForNoOpenUnit(t *testing.T) {
+	t.Parallel()
 	eachLedger(t, func(t *testing.T, f fixture) {
 		if f.source.OneWriter() {
 			return
