@@ -3,6 +3,8 @@ package database
 import (
 	"fmt"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 )
 
 type tokenKind int
@@ -50,10 +52,19 @@ func (l *lexer) next() (token, error) {
 	}
 	l.pos += size
 	t := token{kind, start, l.pos, l.text[start:l.pos]}
+	if i := strings.IndexFunc(t.text, isPasted); i >= 0 && (kind == tokenWord || kind == tokenParam) {
+		r, _ := utf8.DecodeRuneInString(t.text[i:])
+		return token{}, l.errorAt(start, "a non-breaking space, curly quote or the like (%U) stands outside a string, as in text copied from a web page: type a plain one", r)
+	}
 	if kind == tokenWord {
 		t.text = strings.ToUpper(t.text)
 	}
 	return t, nil
+}
+
+// isPasted reports a character that a database would take for part of a name, and a reader would not.
+func isPasted(r rune) bool {
+	return unicode.IsSpace(r) || strings.ContainsRune("\u200B\uFEFF‘’“”", r)
 }
 
 func (l *lexer) skipBlanks() error {

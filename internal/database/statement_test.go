@@ -47,6 +47,9 @@ func TestRefusedStatements(t *testing.T) {
 		"SELECT * FROM t WHERE a LIKE ? ORDER BY": "write :name",
 		"SELECT $1":                               "$1 is a positional",
 		"COPY t FROM STDIN":                       "COPY",
+		"SELECT\u00a01":                           "non-breaking space",
+		"SELECT :a\u200b":                         "U+200B",
+		"SELECT 1,\n‘a’":                          "line 2: a non-breaking space, curly quote",
 		"SELECT \x00":                             "NUL",
 	} {
 		_, err := ParseStatement(text)
@@ -98,6 +101,8 @@ func TestSplitScript(t *testing.T) {
 	}
 	_, err := splitScript("SELECT 1;\nBEGIN;\nSELECT 2;", PostgreSQL)
 	wantError(t, err, "line 2", "never committed")
+	_, err = splitScript("SELECT 'a\u00a0b' AS größe; -- it’s\nCREATE\u00a0TABLE t (a int);", PostgreSQL)
+	wantError(t, err, "line 2", "U+00A0")
 }
 
 func TestAnyTextParsesOrIsRefused(t *testing.T) {
