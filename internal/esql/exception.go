@@ -145,6 +145,9 @@ func (p *pass) throw(err error) {
 
 // rethrow throws the error of a node downstream. Unless a handler takes it, it leaves Run unchanged.
 func (p *pass) rethrow(err error) {
+	if err == p.Context.Err() { //nolint:errorlint // a wrapped one comes from a node, which is then the place
+		p.throw(err)
+	}
 	if failure.KindOf(err) != failure.Own {
 		panic(abort{err})
 	}

@@ -35,6 +35,27 @@ func TestNoHandlerKeepsALoopGoing(t *testing.T) {
 	}
 }
 
+// cancellingHost is cancelled as it is about to send.
+type cancellingHost struct {
+	esql.Host
+	cancel context.CancelFunc
+}
+
+func (h cancellingHost) Propagate(string, string, esql.Trees, bool) error {
+	h.cancel()
+	return context.Canceled
+}
+
+func TestAnInterruptedPropagateGivesItsPlace(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	pass := quietPass(t)
+	pass.Context, pass.Host = ctx, cancellingHost{pass.Host, cancel}
+	_, _, err := bind(t, "", "\nPROPAGATE;").Run(pass)
+	if !errors.Is(err, context.Canceled) || !strings.HasPrefix(err.Error(), "m.esql:2:1: ") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestALimitPassesThroughManyHandlers(t *testing.T) {
 	const blocks = 30
 	guarded := strings.Repeat("BEGIN DECLARE EXIT HANDLER FOR SQLSTATE LIKE '%' BEGIN END; ", blocks) + "CALL down();" + strings.Repeat(" END;", blocks)
