@@ -27,7 +27,7 @@ type Condition struct {
 const lastOne = "[last()]"
 
 // rewritable matches a variable, PREFIX:*, /NAME[last()], a bracket, and a literal, in which the others mean nothing.
-var rewritable = regexp.MustCompile(`\$[\pL\pN_]*|` + xmlName + `:\*|/(?:` + xmlName + `:)?` + xmlName + regexp.QuoteMeta(lastOne) + `|[()]|"[^"]*"|'[^']*'`)
+var rewritable = compileWhenUsed(`\$[\pL\pN_]*|` + xmlName + `:\*|/(?:` + xmlName + `:)?` + xmlName + regexp.QuoteMeta(lastOne) + `|[()]|"[^"]*"|'[^']*'`)
 
 // CompileCondition reads XPath 1.0 about the trees as they came to a node.
 func CompileCondition(pattern string, namespaces Namespaces) (*Condition, error) {
@@ -44,7 +44,7 @@ func compile(pattern string, namespaces Namespaces, fetched ...string) (_ *Condi
 	for _, row := range slices.Backward(namespaces) {
 		c.prefixes[row.URI] = row.Prefix
 	}
-	pattern = rewritable.ReplaceAllStringFunc(pattern, func(token string) string {
+	pattern = rewritable().ReplaceAllStringFunc(pattern, func(token string) string {
 		switch prefix, isWildcard := strings.CutSuffix(token, ":*"); {
 		case token == "(":
 			depth++

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/integrationserver/integrationserver/internal/document"
 	"github.com/integrationserver/integrationserver/internal/esql/tree"
@@ -109,14 +110,19 @@ const (
 
 var (
 	treeName  = regexp.MustCompile(`^\pL*`)
-	field     = regexp.MustCompile(`^\.(?:\(([\w.]+)\))?(?:(` + fieldName + `)?:)?(` + fieldName + `)(?:\[((?:[^\[\]]|\[[^\[\]]*\])+)\])?`)
-	xpathStep = regexp.MustCompile(`^/(@)?\??(?:(` + xmlName + `):)?(` + xmlName + `|\*)(?:\[\s*([1-9]\d{0,8}|last\(\))\s*\])?`)
+	field     = compileWhenUsed(`^\.(?:\(([\w.]+)\))?(?:(` + fieldName + `)?:)?(` + fieldName + `)(?:\[((?:[^\[\]]|\[[^\[\]]*\])+)\])?`)
+	xpathStep = compileWhenUsed(`^/(@)?\??(?:(` + xmlName + `):)?(` + xmlName + `|\*)(?:\[\s*([1-9]\d{0,8}|last\(\))\s*\])?`)
 	fromEnd   = regexp.MustCompile(`^([<>]?)([1-9]\d{0,8})?$`)
 )
 
+// compileWhenUsed is for patterns of many Unicode classes, which would add milliseconds to the start of every command.
+func compileWhenUsed(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+}
+
 // readField takes a step of ESQL from rest, which follows before.
 func (l *Location) readField(before, rest string) (string, error) {
-	m := field.FindStringSubmatch(rest)
+	m := field().FindStringSubmatch(rest)
 	if m == nil {
 		return "", fmt.Errorf("%.40q is no plain name", rest)
 	}
@@ -159,7 +165,7 @@ func (l *Location) readXPathStep(_, rest string) (string, error) {
 	if rest == "/" || rest == "/text()" {
 		return "", nil
 	}
-	m := xpathStep.FindStringSubmatch(rest)
+	m := xpathStep().FindStringSubmatch(rest)
 	if m == nil {
 		return "", fmt.Errorf("%.40q is no plain name or position", rest)
 	}
