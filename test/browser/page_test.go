@@ -143,7 +143,9 @@ func (p *page) click(selector, text string) {
 		point := eval[[]float64](p, `(e => {
 			if (!e || e.ariaBusy) return [];
 			e.scrollIntoView({block: "nearest", inline: "nearest"});
-			const box = e.getBoundingClientRect(), point = [box.x + box.width / 2, box.y + box.height / 2];
+			const box = e.getClientRects()[0]; // the first line, if a link wraps
+			if (!box) return [];
+			const point = [box.x + box.width / 2, box.y + box.height / 2];
 			if (!e.contains(document.elementFromPoint(...point))) return [];
 			window.hit = false;
 			addEventListener("click", event => {
