@@ -56,11 +56,6 @@ linters:
       - linters: [errcheck]
         text: 'Error return value of `(.*\.Close|fmt\.Fprint(f|ln)?)` is not checked'
 
-formatters:
-  enable:
-    - gofmt
-    - goimports
-
 issues:
   max-issues-per-linter: 0
   max-same-issues: 0

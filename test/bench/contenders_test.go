@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/integrationserver/integrationserver/test/harness"
+	"github.com/integrationserver/integrationserver/test/testserver"
 )
 
 // contender is a program that drains the input queue.
@@ -73,7 +74,9 @@ func (a *arena) server(broker string, flows map[string]string) *exec.Cmd {
 
 // loop is the program in the folder of that name.
 func loop(name string, args ...string) contender {
-	return contender{name: name, command: func(*arena) *exec.Cmd { return exec.Command(loopProgram, args...) }}
+	return contender{name: name, command: func(a *arena) *exec.Cmd {
+		return exec.Command(must(testserver.Build("./test/bench/loop", false))(a.t), args...)
+	}}
 }
 
 func outsider(name, command string) contender {

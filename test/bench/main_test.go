@@ -5,8 +5,6 @@ package bench
 import (
 	"errors"
 	"flag"
-	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -37,22 +35,7 @@ func TestMain(m *testing.M) {
 	if !*measure {
 		*rounds, *messages = 1, 1000
 	}
-	os.Exit(run(m))
-}
-
-var loopProgram string
-
-func run(m *testing.M) int {
-	dir, err := os.MkdirTemp("", "integrationserver-loop-")
-	if err == nil {
-		defer os.RemoveAll(dir) //nolint:errcheck // a temporary folder
-		loopProgram, err = harness.Build(dir, "./test/bench/loop")
-	}
-	if err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		return 1
-	}
-	return harness.Run(m)
+	harness.MainAtFullSpeed(m)
 }
 
 // sized picks between the size for measuring and the size for the self-check.

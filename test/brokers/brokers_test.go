@@ -57,7 +57,7 @@ func expectLines(t *testing.T, what, text string, want int) {
 // This is the only test that uses the sample's own queue names, which a shared broker has once.
 func TestTheOrdersSampleRunsUnchanged(t *testing.T) {
 	onEach(t, func(t *testing.T, b broker) {
-		db, sample := testserver.SQLite(t), filepath.Join(harness.Root(), "bars", "orders")
+		db, sample := testserver.SQLite(t), filepath.Join(testserver.Root(), "bars", "orders")
 		s := harness.NewServer(t, b.config()+fmt.Sprintf("DataSources: {ORDERS: {url: %q, setupScript: %q}}\nDeploy: [%q]", db.URL, filepath.Join(sample, "schema", "sqlite.sql"), sample))
 		s.Start()
 		contains(t, s.Run("", "put", "ORDERS.IN", filepath.Join(sample, "orders.jsonl"), "--wait"), "sent 5 messages", "2 backed out")

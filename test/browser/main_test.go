@@ -10,7 +10,7 @@ import (
 	"github.com/integrationserver/integrationserver/test/testserver"
 )
 
-func TestMain(m *testing.M) { harness.Main(m) }
+func TestMain(m *testing.M) { harness.MainAtFullSpeed(m) }
 
 // TestConsole runs every case in one browser, each with a server and a tab of its own.
 func TestConsole(t *testing.T) {

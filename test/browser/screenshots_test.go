@@ -109,7 +109,7 @@ func busyServer(t *testing.T) *harness.Server {
 	far, farURL := orders.Proxy(t)
 	far.SetDelay(2 * time.Millisecond)
 	broken, brokenURL := billing.Proxy(t)
-	bars := filepath.Join(harness.Root(), "bars")
+	bars := filepath.Join(testserver.Root(), "bars")
 	s := newServer(t, fmt.Sprintf(`
 DataSources:
   ORDERS: {url: %q, maxSize: 6, setupScript: %q}

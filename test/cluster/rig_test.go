@@ -19,7 +19,7 @@ import (
 	"github.com/integrationserver/integrationserver/test/testserver"
 )
 
-func TestMain(m *testing.M) { harness.Main(m) }
+func TestMain(m *testing.M) { harness.MainAtFullSpeed(m) }
 
 const (
 	flowName     = "books/store"

@@ -13,7 +13,7 @@ import (
 )
 
 func esqlApp(name string) string {
-	return filepath.Join(harness.Root(), "test", "e2e", "testdata", "esql", name)
+	return filepath.Join(testserver.Root(), "test", "e2e", "testdata", "esql", name)
 }
 
 func startESQL(t *testing.T, app, config string) *harness.Server {

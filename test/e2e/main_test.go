@@ -56,7 +56,7 @@ func numbers(from, count int) string {
 
 // sample is the path of something under bars/.
 func sample(path ...string) string {
-	return filepath.Join(append([]string{harness.Root(), "bars"}, path...)...)
+	return filepath.Join(append([]string{testserver.Root(), "bars"}, path...)...)
 }
 
 // start runs a server whose working folder has the files, given as names and contents in turn.

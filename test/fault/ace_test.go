@@ -23,7 +23,7 @@ const aceOverrides = `Overrides: {"books/store#read.queueName": IN, "books/store
 
 // writeACESample copies the sample. Its policy gets the case's settings, over the defaults that the cases are written for.
 func (r *rig) writeACESample(s *harness.Server) {
-	sample := os.DirFS(filepath.Join(harness.Root(), "bars"))
+	sample := os.DirFS(filepath.Join(testserver.Root(), "bars"))
 	must(r.t, fs.WalkDir(sample, "books", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err

@@ -7,7 +7,7 @@ import (
 	"github.com/integrationserver/integrationserver/test/testserver"
 )
 
-func TestMain(m *testing.M) { harness.Main(m) }
+func TestMain(m *testing.M) { harness.MainAtFullSpeed(m) }
 
 // A product is a kind of database, and the way to get an empty one.
 type product struct {

@@ -27,7 +27,7 @@ func TestMain(m *testing.M) {
 }
 
 func each(t *testing.T, pattern string, test func(t *testing.T, path string, s *scenario.Scenario)) {
-	paths, err := filepath.Glob(filepath.Join(harness.Root(), "scenarios", pattern))
+	paths, err := filepath.Glob(filepath.Join(testserver.Root(), "scenarios", pattern))
 	if err != nil || len(paths) == 0 {
 		t.Fatalf("no scenario matches %s: %v", pattern, err)
 	}
@@ -74,7 +74,7 @@ func TestMeasure(t *testing.T) {
 		if s.DataSource != "" {
 			cmd.Args = append(cmd.Args, "--database", testserver.OwnPostgres(t, testserver.Durable).URL)
 		}
-		cmd.Dir, cmd.Stdout, cmd.Stderr = harness.Root(), os.Stdout, os.Stderr
+		cmd.Dir, cmd.Stdout, cmd.Stderr = testserver.Root(), os.Stdout, os.Stderr
 		exited, err := harness.Spawn(cmd)
 		if err != nil {
 			t.Fatal(err)

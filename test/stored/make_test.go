@@ -92,7 +92,7 @@ func makeWorkingFolder(t *testing.T, dir string) {
 	data, err := json.Marshal(rows)
 	must(t, err)
 	must(t, os.WriteFile(filepath.Join(dir, "ledger.json"), data, 0o644))
-	must(t, os.CopyFS(filepath.Join(dir, "ledger"), os.DirFS(filepath.Join(harness.Root(), "internal/flowinstance/internal/ledger/schema"))))
+	must(t, os.CopyFS(filepath.Join(dir, "ledger"), os.DirFS(filepath.Join(testserver.Root(), "internal/flowinstance/internal/ledger/schema"))))
 }
 
 func dump(t *testing.T, db *testserver.Database, prefix, table string) (dumped []ledgerRow) {

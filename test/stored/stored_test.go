@@ -53,7 +53,7 @@ func want(t *testing.T, got string, parts ...string) {
 
 func eachFixture(t *testing.T, test func(t *testing.T, dir string)) {
 	t.Parallel()
-	dirs, _ := filepath.Glob(filepath.Join(harness.Root(), "test/stored/testdata/*"))
+	dirs, _ := filepath.Glob(filepath.Join(testserver.Root(), "test/stored/testdata/*"))
 	if len(dirs) == 0 {
 		t.Fatal("there are no fixtures")
 	}

@@ -26,18 +26,17 @@ import (
 var binary struct {
 	postgres, mariaDB sharedServer
 	rabbit            sharedRabbit
+	builds            builds
 	skips             skips
 }
 
-// Main runs the tests with [Run] and exits.
+// Main runs the tests, stops the shared servers, says what was skipped, fails
+// on leaked goroutines, and exits.
 func Main(m *testing.M, leakOptions ...goleak.Option) {
-	os.Exit(Run(m, leakOptions...))
+	os.Exit(run(m, leakOptions))
 }
 
-// Run runs the tests, stops the shared servers, says what was skipped, and
-// fails on leaked goroutines. It returns the exit status, for a TestMain that
-// has more to do.
-func Run(m *testing.M, leakOptions ...goleak.Option) int {
+func run(m *testing.M, leakOptions []goleak.Option) int {
 	forgetPostgresEnvironment()
 	// Tests of servers mostly wait, so more can run than there are cores. -parallel overrides this.
 	if !flag.Parsed() {
@@ -47,6 +46,7 @@ func Run(m *testing.M, leakOptions ...goleak.Option) int {
 	binary.postgres.close()
 	binary.mariaDB.close()
 	binary.rabbit.close()
+	binary.builds.remove()
 	binary.skips.report()
 	if status != 0 {
 		return status

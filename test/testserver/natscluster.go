@@ -10,6 +10,19 @@ import (
 	"testing"
 )
 
+const natsNodeConfig = "nats.conf"
+
+// Elections says how soon a NATS cluster replaces a leader that has gone silent.
+type Elections string
+
+// The paces of elections.
+const (
+	// QuickElections take one or two seconds.
+	QuickElections Elections = "quick"
+	// UsualElections are those of nats-server as it is shipped, four to nine seconds.
+	UsualElections Elections = "usual"
+)
+
 // A NATSCluster is three JetStream servers, each a process of its own.
 type NATSCluster struct {
 	// URL lists them all.
@@ -30,7 +43,7 @@ type NATSNode struct {
 // ClusteredNATS starts a cluster for the rest of the test, and returns once it has a leader.
 func ClusteredNATS(t testing.TB, elections Elections) *NATSCluster {
 	t.Helper()
-	self, err := os.Executable()
+	program, err := Build("./test/testserver/natsnode", false)
 	require(t, err)
 	var routes, urls []string
 	for range 3 {
@@ -39,8 +52,8 @@ func ClusteredNATS(t testing.TB, elections Elections) *NATSCluster {
 	c := &NATSCluster{}
 	for i, route := range routes {
 		n := &NATSNode{Name: fmt.Sprint("nats", i+1), Addr: fmt.Sprint(loopback, ":", FreePort(t)), dir: memoryFolder(t), command: command{
-			path: self, env: []string{natsNodeVariable + "=" + string(elections), "GOMAXPROCS=1"}, asCaller: true,
-			ready: natsNodeReady, stop: syscall.SIGINT, kill: syscall.SIGKILL,
+			path: program, args: []string{natsNodeConfig, string(elections)}, env: []string{"GOMAXPROCS=1"}, asCaller: true,
+			ready: "natsnode: JetStream is current", stop: syscall.SIGINT, kill: syscall.SIGKILL,
 		}}
 		require(t, os.WriteFile(n.dir.path(natsNodeConfig), fmt.Appendf(nil, `server_name: %s
 listen: %q

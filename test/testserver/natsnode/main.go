@@ -1,4 +1,8 @@
-package testserver
+// Natsnode is nats-server as a member of a test's cluster. It says when
+// JetStream has caught up, and can hold its elections quickly.
+//
+// Usage: natsnode CONFIGURATION quick|usual
+package main
 
 import (
 	"errors"
@@ -8,13 +12,6 @@ import (
 	_ "unsafe" // for go:linkname
 
 	"github.com/nats-io/nats-server/v2/server"
-)
-
-// The servers of a NATSCluster are the test binary, run again with natsNodeVariable set to the pace of elections.
-const (
-	natsNodeVariable = "TESTSERVER_NATS_NODE"
-	natsNodeConfig   = "nats.conf"
-	natsNodeReady    = "testserver: JetStream is current"
 )
 
 // nats-server has no options for these. Its own tests set the variables too.
@@ -27,26 +24,24 @@ var (
 	heartbeatInterval time.Duration
 )
 
-// Elections says how soon a NATS cluster replaces a leader that has gone silent.
-type Elections string
+func main() {
+	if err := serve(os.Args[1:]); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+}
 
-// The paces of elections.
-const (
-	// QuickElections take one or two seconds.
-	QuickElections Elections = "quick"
-	// UsualElections are those of nats-server as it is shipped, four to nine seconds.
-	UsualElections Elections = "usual"
-)
-
-// serveNATS is nats-server, with the configuration in the working folder.
-func serveNATS(elections Elections) error {
+func serve(args []string) error {
+	if len(args) != 2 {
+		return errors.New("usage: natsnode CONFIGURATION quick|usual")
+	}
 	if minElectionTimeout == 0 || maxElectionTimeout == 0 || heartbeatInterval == 0 {
 		return errors.New("nats-server has renamed the variables that time its elections")
 	}
-	if elections == QuickElections {
+	if args[1] == "quick" {
 		minElectionTimeout, maxElectionTimeout, heartbeatInterval = time.Second, 2*time.Second, 200*time.Millisecond
 	}
-	options, err := server.ProcessConfigFile(natsNodeConfig)
+	options, err := server.ProcessConfigFile(args[0])
 	if err != nil {
 		return err
 	}
@@ -60,20 +55,7 @@ func serveNATS(elections Elections) error {
 	for !s.JetStreamIsCurrent() || s.JetStreamIsLeader() && len(s.JetStreamClusterPeers()) < len(options.Routes) {
 		time.Sleep(10 * time.Millisecond)
 	}
-	fmt.Println(natsNodeReady)
+	fmt.Println("natsnode: JetStream is current")
 	s.WaitForShutdown()
 	return nil
-}
-
-// A process that was started as a NATS server never gets to its TestMain, which may build programs.
-func init() {
-	elections, isNode := os.LookupEnv(natsNodeVariable)
-	if !isNode {
-		return
-	}
-	if err := serveNATS(Elections(elections)); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
-	os.Exit(0)
 }
