@@ -181,6 +181,7 @@ var conformance = map[string]func(*testing.T, *rig){
 			same(t, texts(got), []string{"after"})
 		}
 		r.ack(receiver, append(held, got...))
+		r.readOnUntilConfirmed(receiver, got[len(got)-1])
 		r.close(receiver)
 		r.expectOnly("later")
 	},

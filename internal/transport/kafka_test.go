@@ -197,6 +197,35 @@ func TestKafkaLearnsATopicsLimitAfterAPassingError(t *testing.T) {
 	}
 }
 
+func TestKafkaCommitsAtCloseThoughARebalanceOvertakesIt(t *testing.T) {
+	t.Parallel()
+	cluster, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.DefaultNumPartitions(1))
+	ok(t, err)
+	defer cluster.Close()
+	broker, err := kafka.Open(kafka.Config{URL: "kafka://" + cluster.ListenAddrs()[0], CreateQueues: true})
+	ok(t, err)
+	defer broker.Close()
+	r := &rig{t: t, broker: broker, queue: "IN"}
+	receiver := r.open()
+	r.send("finished")
+	held := r.receive(receiver, 1)
+
+	for _, refusal := range []*kerr.Error{kerr.IllegalGeneration, kerr.RebalanceInProgress} {
+		cluster.ControlKey(kmsg.OffsetCommit.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
+			topic, response := request.(*kmsg.OffsetCommitRequest).Topics[0], request.ResponseKind().(*kmsg.OffsetCommitResponse)
+			response.Topics = []kmsg.OffsetCommitResponseTopic{{Topic: topic.Topic, TopicID: topic.TopicID,
+				Partitions: []kmsg.OffsetCommitResponseTopicPartition{{ErrorCode: refusal.Code}}}}
+			return response, nil, true
+		})
+	}
+	r.ack(receiver, held)
+	r.close(receiver)
+	r.send("next")
+	receiver = r.open()
+	same(t, texts(r.receiveUntil(receiver, "next")), []string{"next"})
+	r.close(receiver)
+}
+
 func TestKafkaCountsTheLagOfTheLatestReadersGroup(t *testing.T) {
 	t.Parallel()
 	r := kafkaRig(t, testbroker.Kafka(t, 1))

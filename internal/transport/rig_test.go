@@ -144,6 +144,24 @@ func (r *rig) ack(receiver transport.Receiver, deliveries []transport.Delivery) 
 	ok(r.t, receiver.Ack(r.t.Context(), identities(deliveries)))
 }
 
+// readOnUntilConfirmed keeps reading, as the engine does. A reader that the broker
+// dropped during an outage gets its place back that way, and only then can it acknowledge.
+func (r *rig) readOnUntilConfirmed(receiver transport.Receiver, last transport.Delivery) {
+	r.t.Helper()
+	progress, confirms := receiver.(transport.Progress)
+	if !confirms {
+		return
+	}
+	testserver.Eventually(r.t, "the broker confirms the acknowledgement", func() bool {
+		ctx, cancel := context.WithTimeout(r.t.Context(), 20*time.Millisecond)
+		defer cancel()
+		again, _ := receiver.Receive(ctx, window)
+		same(r.t, texts(again), nil)
+		floors, _ := progress.Acknowledged(r.t.Context())
+		return len(floors) == 1 && floors[0].Position >= last.ID.Position
+	})
+}
+
 func (r *rig) close(receiver transport.Receiver) {
 	r.t.Helper()
 	ok(r.t, receiver.Close(r.t.Context()))

@@ -94,7 +94,7 @@ func (b *Broker) explain(ctx context.Context, topic string, err error) error {
 		kind, err = failure.Environment, fmt.Errorf("change the broker's ackWait of %s: %w", b.cfg.SessionTimeout, err)
 	case errors.Is(err, context.Canceled), errors.Is(err, context.DeadlineExceeded):
 		err = fmt.Errorf("no answer within %s", replyTimeout)
-	case refused && refusal.Retriable, errors.Is(err, kerr.UnknownMemberID), errors.Is(err, kerr.IllegalGeneration), errors.Is(err, kerr.RebalanceInProgress):
+	case refused && refusal.Retriable, overtaken(err):
 		kind = failure.Transient
 	case refused:
 		kind = failure.Environment

@@ -20,6 +20,9 @@ import (
 // commitInterval is how soon the offsets of finished work reach the cluster. The client allows no less.
 const commitInterval = 100 * time.Millisecond
 
+// lastCommitAttempts keeps a long rebalance from holding up a stop. What is not committed is delivered again.
+const lastCommitAttempts = 10
+
 // receiver is one member of a group. Its client sends heartbeats by itself, so
 // however long a message is held, the member keeps its partitions.
 type receiver struct {
@@ -234,9 +237,29 @@ func (r *receiver) Close(ctx context.Context) error {
 	}
 	bounded, cancel := context.WithTimeout(ctx, replyTimeout)
 	defer cancel()
-	err := client.CommitMarkedOffsets(bounded)
+	err := commitLast(bounded, client)
 	r.leave(bounded, client)
 	return r.broker.explain(ctx, r.topic, err)
+}
+
+// commitLast tries again when a rebalance overtakes the commit, since the client then rejoins and keeps its marks.
+func commitLast(ctx context.Context, client *kgo.Client) error {
+	for attempt := 1; ; attempt++ {
+		err := client.CommitMarkedOffsets(ctx)
+		if !overtaken(err) || attempt == lastCommitAttempts {
+			return err
+		}
+		select {
+		case <-time.After(commitInterval):
+		case <-ctx.Done():
+			return err
+		}
+	}
+}
+
+// overtaken reports whether the group has moved on from what the member knew.
+func overtaken(err error) bool {
+	return errors.Is(err, kerr.UnknownMemberID) || errors.Is(err, kerr.IllegalGeneration) || errors.Is(err, kerr.RebalanceInProgress)
 }
 
 func (r *receiver) leave(ctx context.Context, client *kgo.Client) {
