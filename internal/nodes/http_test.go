@@ -149,17 +149,16 @@ func TestHTTPRequest(t *testing.T) {
 	expect(t, outputs(t, planOf("method: POST, wires: {error: out}"), `{"id":409}`), `OUT "POST /items/409?key=hunter2  10"`)
 	expect(t, outputs(t, planOf("into: answer"), `{"id":"a"}`), `OUT {"id":"a"}`)
 
-	plan = planOf("timeout: 100ms")
-	expectKind := func(id string, want failure.Kind) {
+	expectKind := func(plan *flowinstance.Plan, id string, want failure.Kind) {
 		t.Helper()
 		err := flowinstance.New(plan).Run(t.Context(), flowtest.Jobs(plan, "s", `{"id":"`+id+`"}`), flowinstance.Policy{BackoutThreshold: 1}).Err
 		if err == nil || failure.KindOf(err) != want || want != failure.Overload && strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s gives %v, want %v", id, err, want)
 		}
 	}
-	expectKind("429", failure.Overload)
-	expectKind("503", failure.Overload)
-	expectKind("hang", failure.Timeout)
+	expectKind(plan, "429", failure.Overload)
+	expectKind(plan, "503", failure.Overload)
+	expectKind(planOf("timeout: 100ms"), "hang", failure.Timeout)
 	service.Close()
-	expectKind("a", failure.Unreachable)
+	expectKind(plan, "a", failure.Unreachable)
 }
