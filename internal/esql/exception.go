@@ -145,10 +145,11 @@ func (p *pass) throw(err error) {
 
 // rethrow throws the error of a node downstream. Unless a handler takes it, it leaves Run unchanged.
 func (p *pass) rethrow(err error) {
-	if err == p.Context.Err() { //nolint:errorlint // a wrapped one comes from a node, which is then the place
-		p.throw(err)
-	}
 	if failure.KindOf(err) != failure.Own {
+		// A loop around the PROPAGATE may be why time ran out, whichever node it ran out in.
+		if _, placed := errors.AsType[interruption](err); !placed && p.Context.Err() != nil {
+			err = interruption{p.at.Position(), err}
+		}
 		panic(abort{err})
 	}
 	seen := *ExceptionOf(err)

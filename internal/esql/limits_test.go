@@ -3,6 +3,7 @@ package esql_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 	"sync"
 	"testing"
@@ -35,24 +36,27 @@ func TestNoHandlerKeepsALoopGoing(t *testing.T) {
 	}
 }
 
-// cancellingHost is cancelled as it is about to send.
+// cancellingHost is cancelled while it sends, and then fails.
 type cancellingHost struct {
 	esql.Host
 	cancel context.CancelFunc
+	err    error
 }
 
 func (h cancellingHost) Propagate(string, string, esql.Trees, bool) error {
 	h.cancel()
-	return context.Canceled
+	return h.err
 }
 
 func TestAnInterruptedPropagateGivesItsPlace(t *testing.T) {
-	ctx, cancel := context.WithCancel(t.Context())
-	pass := quietPass(t)
-	pass.Context, pass.Host = ctx, cancellingHost{pass.Host, cancel}
-	_, _, err := bind(t, "", "\nPROPAGATE;").Run(pass)
-	if !errors.Is(err, context.Canceled) || !strings.HasPrefix(err.Error(), "m.esql:2:1: ") {
-		t.Errorf("got %v", err)
+	for _, cause := range []error{context.Canceled, fmt.Errorf("node write: %w", context.Canceled)} {
+		ctx, cancel := context.WithCancel(t.Context())
+		pass := quietPass(t)
+		pass.Context, pass.Host = ctx, cancellingHost{pass.Host, cancel, cause}
+		_, _, err := bind(t, "", "\nPROPAGATE;").Run(pass)
+		if !errors.Is(err, cause) || !strings.HasPrefix(err.Error(), "m.esql:2:1: ") {
+			t.Errorf("%v gives %v", cause, err)
+		}
 	}
 }
 
