@@ -12,6 +12,10 @@ import (
 	"time"
 )
 
+// startPatience is how long a server may take to set up its folder, or to start. Both need seconds of
+// CPU, for which they compete with every running test: RabbitMQ can then take over a minute.
+const startPatience = 4 * time.Minute
+
 // A command describes a program to run in a server's folder.
 type command struct {
 	path  string
@@ -64,9 +68,9 @@ func (c command) run(dir folder) error {
 	if err != nil {
 		return err
 	}
-	if !p.wait() {
+	if !p.wait(startPatience) {
 		p.kill()
-		return p.failure("did not finish in " + patience.String())
+		return p.failure("did not finish in " + startPatience.String())
 	}
 	if p.err != nil {
 		return p.failure("failed")
@@ -96,15 +100,15 @@ func (p *process) awaitReady() error {
 			return fmt.Errorf("%w: %w", errPortTaken, p.failure("exited"))
 		}
 		return p.failure("exited")
-	case <-time.After(patience):
+	case <-time.After(startPatience):
 		p.kill()
-		return p.failure("was not ready in " + patience.String())
+		return p.failure("was not ready in " + startPatience.String())
 	}
 }
 
 func (p *process) stop() error {
 	p.signal(p.command.stop)
-	if !p.wait() {
+	if !p.wait(patience) {
 		p.kill()
 		return p.failure("did not stop in " + patience.String())
 	}
@@ -113,7 +117,7 @@ func (p *process) stop() error {
 
 func (p *process) kill() {
 	p.signal(p.command.kill)
-	if !p.wait() {
+	if !p.wait(patience) {
 		p.signal(syscall.SIGKILL)
 		<-p.exited
 	}
@@ -125,11 +129,11 @@ func (p *process) signal(s syscall.Signal) {
 	}
 }
 
-func (p *process) wait() (exited bool) {
+func (p *process) wait(limit time.Duration) (exited bool) {
 	select {
 	case <-p.exited:
 		return true
-	case <-time.After(patience):
+	case <-time.After(limit):
 		return false
 	}
 }
