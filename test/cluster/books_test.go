@@ -55,12 +55,28 @@ func (r *rig) rows() int { return int(r.db.Int(r.t, "SELECT count(*) FROM entrie
 // send returns once the next message is stored.
 func (r *rig) send(ctx context.Context) error {
 	r.sent++
+	return r.publish(ctx, r.sent)
+}
+
+// sendWhile returns once all that it sent is stored. Only a single sender keeps the ids in order.
+func (r *rig) sendWhile(ctx context.Context, senders int, more func() bool) error {
+	sending, ctx := errgroup.WithContext(ctx)
+	sending.SetLimit(senders)
+	for ctx.Err() == nil && more() {
+		r.sent++
+		id := r.sent
+		sending.Go(func() error { return r.publish(ctx, id) })
+	}
+	return sending.Wait()
+}
+
+func (r *rig) publish(ctx context.Context, id int) error {
 	qty := 1
-	if isBad(r.sent) {
+	if isBad(id) {
 		qty = -1
 	}
 	return insist(ctx, func(ctx context.Context) error {
-		_, err := r.js.Publish(ctx, inputQueue, fmt.Appendf(nil, `{"id":%d,"lane":%d,"qty":%d}`, r.sent, r.sent%lanes, qty), jetstream.WithMsgID(strconv.Itoa(r.sent)))
+		_, err := r.js.Publish(ctx, inputQueue, fmt.Appendf(nil, `{"id":%d,"lane":%d,"qty":%d}`, id, id%lanes, qty), jetstream.WithMsgID(strconv.Itoa(id)))
 		return err
 	})
 }
@@ -74,7 +90,13 @@ type feed struct {
 	ending  atomic.Bool
 }
 
-func (r *rig) feed() *feed {
+// feed sends messages in the order of their ids. On a busy machine the members can keep up with that.
+func (r *rig) feed() *feed { return r.feedBy(1) }
+
+// flood gives up the order, so that the members always want all the connections there are.
+func (r *rig) flood() *feed { return r.feedBy(backlog) }
+
+func (r *rig) feedBy(senders int) *feed {
 	f, ctx := &feed{rig: r}, r.t.Context()
 	repeat := func(pause time.Duration, step func() error) {
 		f.running.Go(func() (err error) {
@@ -86,11 +108,10 @@ func (r *rig) feed() *feed {
 	}
 	repeat(100*time.Millisecond, func() error {
 		var rows int
-		err := r.db.Admin.GetContext(ctx, &rows, "SELECT count(*) FROM entries")
-		for err == nil && r.sent-r.sent/badEvery < rows+backlog {
-			err = r.send(ctx)
+		if err := r.db.Admin.GetContext(ctx, &rows, "SELECT count(*) FROM entries"); err != nil {
+			return err
 		}
-		return err
+		return r.sendWhile(ctx, senders, func() bool { return r.sent-r.sent/badEvery < rows+backlog })
 	})
 	repeat(50*time.Millisecond, func() error {
 		sessions, err := r.db.CountSessions(ctx)

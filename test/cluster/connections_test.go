@@ -43,7 +43,7 @@ func TestTheCapHoldsFromOneMemberToThreeAndBack(t *testing.T) {
 			r := newRig(t, setup{db: open(t), workload: greedy})
 			first := r.add()
 			first.Start()
-			f := r.feed()
+			f := r.flood()
 			f.awaitShares(first)
 			second, third := r.add(), r.add()
 			f.launch(second, third)
@@ -68,7 +68,7 @@ func TestTheCapHoldsFromOneMemberToThreeAndBack(t *testing.T) {
 			f.allowConnections(1)
 			third.Stop()
 			third.Start()
-			r.feed()
+			r.flood()
 			r.await("a refusal is logged", func() bool { return r.refusal() != "" })
 		})
 	}
@@ -76,7 +76,7 @@ func TestTheCapHoldsFromOneMemberToThreeAndBack(t *testing.T) {
 
 func TestTheCapHoldsWhenAllAreLostAtOnce(t *testing.T) {
 	t.Parallel()
-	f := start(t, setup{workload: greedy}).feed()
+	f := start(t, setup{workload: greedy}).flood()
 	f.awaitShares(f.members...)
 	f.killAll()
 	f.awaitShares(f.members...)
@@ -104,7 +104,7 @@ func TestMembersTakeTurnsWithFewerConnections(t *testing.T) {
 
 func TestAMemberThatLosesTheBrokerClosesItsConnections(t *testing.T) {
 	t.Parallel()
-	f := start(t, setup{workload: greedy, proxied: true}).feed()
+	f := start(t, setup{workload: greedy, proxied: true}).flood()
 	f.awaitShares(f.members...)
 	lost := f.members[0]
 	lost.proxy.Silence()

@@ -25,10 +25,11 @@ nodes:
 `, workload))
 	r.members[0].Run("", "deploy", "books")
 	visits := func() int { return int(r.db.Int(r.t, "SELECT count(*) FROM visits")) }
+	before := r.sent
 	r.await("each member has had its turn", func() bool {
-		for done := visits(); sent < done+backlog; sent++ {
-			must(r.t, r.send(r.t.Context()))
-		}
+		done := visits()
+		must(r.t, r.sendWhile(r.t.Context(), backlog, func() bool { return r.sent-before < done+backlog }))
+		sent = r.sent - before
 		return sent > 2*backlog && !slices.ContainsFunc(r.members, func(m *member) bool { return m.Flow(flowName).Processed < 5 })
 	})
 	r.await("all are done", func() bool { return visits() == sent })
