@@ -42,9 +42,9 @@ func (p *pass) setAspect(s *syntax.Set, target *resolve.Path) {
 	case s.Aspect == syntax.ValueAspect:
 		p.setValue(e, v)
 	case s.Aspect == syntax.NameAspect:
-		e.SetName(v.Raw())
+		e.SetName(p.raw(v))
 	case s.Aspect == syntax.NamespaceAspect:
-		e.SetNamespace(v.Raw())
+		e.SetNamespace(p.raw(v))
 	default:
 		e.SetType(tree.Type(v.Int()))
 	}

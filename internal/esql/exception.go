@@ -175,7 +175,7 @@ func (p *pass) report(r *syntax.Report) *Exception {
 	}
 	e.Code, e.Text = e.Number, strings.TrimSuffix(fmt.Sprintf("message %d: %s", e.Number, strings.Join(texts, "; ")), ": ")
 	// Four values of this form choose what a handler sees.
-	if v := e.Inserts; len(v) == 4 && len(texts) == 4 && v[0].Kind() == value.Integer && v[2].Kind() == value.Integer && len(v[1].Raw()) == len(UserState) && v[1].Raw()[0] == 'U' {
+	if v := e.Inserts; len(v) == 4 && len(texts) == 4 && v[0].Kind() == value.Integer && v[2].Kind() == value.Integer && v[1].Size() == len(UserState) && v[1].Raw()[0] == 'U' {
 		e.Code, e.State, e.Native, e.Text = int(v[0].Int()), v[1].Raw(), int(v[2].Int()), texts[3]
 	}
 	p.at = at
@@ -236,7 +236,7 @@ func (p *pass) try(s syntax.Stmt) (outcome signal, thrown error) {
 func handlerFor(handlers []*syntax.Handler, state string) *syntax.Handler {
 	for _, handler := range handlers {
 		if slices.ContainsFunc(handler.States, func(s syntax.State) bool {
-			like, _ := value.Like(state, s.Text, s.Escape) // the resolver has checked the pattern
+			like, _ := value.Like(value.Text(state), s.Text, s.Escape) // the resolver has checked the pattern
 			return s.Like && like || s.Text == state
 		}) {
 			return handler

@@ -123,7 +123,7 @@ func (p *pass) typed(x syntax.Expr, kind value.Kind) value.Value {
 }
 
 // text is "" for NULL.
-func (p *pass) text(x syntax.Expr) string { return p.typed(x, value.Character).Raw() }
+func (p *pass) text(x syntax.Expr) string { return p.raw(p.typed(x, value.Character)) }
 
 func (p *pass) integerOr(x syntax.Expr, absent int64) int64 {
 	if v := p.typed(x, value.Integer); !v.IsNull() {
@@ -166,13 +166,26 @@ func (p *pass) binary(x *syntax.Binary) value.Value {
 	}
 }
 
+func (p *pass) concat(a, b value.Value) value.Value {
+	joined, err := value.Concat(a, b, &p.env.Clock)
+	p.check(err)
+	switch {
+	case joined.Size() < stepBytes:
+		p.charge(joined.Size())
+		return joined
+	case a.Size() < b.Size():
+		return p.madeFrom(b, joined)
+	}
+	return p.madeFrom(a, joined)
+}
+
 func (p *pass) cast(x *syntax.Cast) value.Value {
-	var cast value.Value
+	var source, cast value.Value
 	var err error
 	if len(x.From) == 1 {
-		v := p.scalar(x.From[0])
+		source = p.scalar(x.From[0])
 		options := value.CastOptions{CCSID: p.typed(x.CCSID, value.Integer), Encoding: p.typed(x.Encoding, value.Integer), Format: p.scalar(x.Format)}
-		cast, err = value.Cast(v, x.To, options, &p.env.Clock)
+		cast, err = value.Cast(source, x.To, options, &p.env.Clock)
 	} else {
 		parts := make([]value.Value, len(x.From))
 		for i, part := range x.From {
@@ -184,7 +197,8 @@ func (p *pass) cast(x *syntax.Cast) value.Value {
 		cast, err = value.Coerce(p.scalar(x.Default), x.To, &p.env.Clock)
 	}
 	p.at = x
-	return p.result(cast, err)
+	p.check(err)
+	return p.madeFrom(source, cast)
 }
 
 // chosen returns the result of a CASE that applies, which may be nil.

@@ -14,7 +14,9 @@ func (p *pass) naming(n *syntax.Naming, repeated *tree.Element) tree.Match {
 		return p.matchToWrite(n.Ref.(*resolve.Step))
 	}
 	name, namespace := p.typed(n.Name, value.Character), p.typed(n.Namespace, value.Character)
-	m := tree.Match{Type: tree.Type(p.integerOr(n.Type, 0)), Namespace: namespace.Raw(), Name: name.Raw(), AnyName: name.IsNull()}
+	m := tree.Match{
+		Type: tree.Type(p.integerOr(n.Type, 0)), Namespace: p.raw(namespace), Name: p.raw(name), AnyName: name.IsNull(),
+	}
 	m.AnyNamespace = n.AnyNamespace || namespace.IsNull()
 	if n.RepeatType {
 		m.Type = repeated.Type()
@@ -101,7 +103,7 @@ func (p *pass) newField(s *syntax.Create, target *tree.Element, m tree.Match) *t
 	}
 	parsed, err := tree.Parse(domain, []byte(data.Raw()), options)
 	p.check(err)
-	p.charge(len(data.Raw()) * parsedGrowth)
+	p.charge(data.Size() * parsedGrowth)
 	// Within its target's domain, what is parsed is a field and not a document.
 	if field := parsed; inherited || options.Folder && m.AnyName {
 		if parsed = p.opened(field).Last(); parsed == nil {

@@ -27,11 +27,18 @@ func (p *pass) callFunction(ref *resolve.Call, at syntax.Node, args []syntax.Exp
 	base, read := len(p.arguments), 0
 	for _, arg := range args {
 		v := p.scalar(arg)
-		p.arguments, read = append(p.arguments, v), read+len(v.Raw())
+		p.arguments, read = append(p.arguments, v), read+v.Size()
 	}
 	result, err := ref.Function.Call(&p.env, p.arguments[base:])
+	given := p.arguments[base:]
 	p.at, p.arguments, p.steps = at, p.arguments[:base], p.steps+read/stepBytes
-	return item{value: p.result(result, err)}
+	p.check(err)
+	if read < stepBytes {
+		p.charge(result.Size())
+		return item{value: result}
+	}
+	// A function that gives a part of a string takes that string first.
+	return item{value: p.madeFrom(given[0], result)}
 }
 
 func (p *pass) intrinsic(which resolve.Intrinsic, at syntax.Node, args []syntax.Expr) value.Value {

@@ -22,7 +22,7 @@ type noDatabases struct{ esql.Databases }
 
 func (noDatabases) Dialect(string) (esql.Dialect, error) { return nil, errors.ErrUnsupported }
 
-func quietPass(t *testing.T) esql.Pass {
+func quietPass(t testing.TB) esql.Pass {
 	h := &host{t: t, environment: tree.New(0, "", "Root")}
 	pass := h.pass(t.Context(), "JSON", input)
 	pass.Host, pass.Databases = quietHost{h}, noDatabases{}

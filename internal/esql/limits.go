@@ -98,8 +98,24 @@ func (p *pass) sleep(millis int64) {
 
 // made accounts for a value that has just been computed.
 func (p *pass) made(v value.Value) value.Value {
-	p.charge(len(v.Raw()))
+	p.charge(v.Size())
 	return v
+}
+
+// madeFrom is made for a result that may share the memory of an operand. A loop that cuts or joins a long string
+// would otherwise be charged for all of it at each turn, and have all its trees measured every few turns.
+func (p *pass) madeFrom(operand, v value.Value) value.Value {
+	p.frame.largest = max(p.frame.largest, v.Size())
+	p.charge(v.Added(operand))
+	return v
+}
+
+// raw is Raw for a string that may be kept, as a name is. It accounts for the copy, if there has to be one.
+func (p *pass) raw(v value.Value) string {
+	if v.InPieces() {
+		p.charge(v.Size())
+	}
+	return v.Raw()
 }
 
 // charge accounts for bytes of memory. Only when they could pass the limit is it measured how much is really held.
@@ -132,7 +148,7 @@ func (p *pass) measure() (bytes int) {
 		}
 	}
 	addCell := func(c *cell) {
-		bytes += len(c.value.Raw())
+		bytes += c.value.Size()
 		addTree(c.element)
 	}
 	for _, e := range []*tree.Element{p.Input.Root, p.Input.LocalEnvironment, p.Environment, p.output.Root, p.output.LocalEnvironment, p.output.ExceptionList} {
@@ -155,7 +171,7 @@ func (p *pass) measure() (bytes int) {
 		}
 		for _, list := range f.building {
 			for _, it := range *list {
-				bytes += elementSize/2 + len(it.value.Raw())
+				bytes += elementSize/2 + it.value.Size()
 				addTree(it.element)
 			}
 		}

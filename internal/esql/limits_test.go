@@ -12,7 +12,7 @@ import (
 	"github.com/integrationserver/integrationserver/internal/esql"
 )
 
-func bind(t *testing.T, declarations, main string) *esql.Code {
+func bind(t testing.TB, declarations, main string) *esql.Code {
 	source := "CREATE COMPUTE MODULE M " + declarations + " CREATE FUNCTION Main() RETURNS INTEGER BEGIN " + main + " END; END MODULE;"
 	program := esql.Compile([]esql.Source{{Name: "m.esql", Data: []byte(source)}})
 	if err := program.Problems().Err(); err != nil {

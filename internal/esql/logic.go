@@ -45,7 +45,7 @@ func (p *pass) compare(op syntax.Operator, a, b value.Value) value.Value {
 	}
 	order, err := value.Compare(a, b, &p.env.Clock)
 	p.check(err)
-	p.steps += min(len(a.Raw()), len(b.Raw())) / stepBytes
+	p.steps += min(a.Size(), b.Size()) / stepBytes
 	switch op {
 	case syntax.Equal:
 		return value.Bool(order == 0)
@@ -161,8 +161,8 @@ func (p *pass) like(x *syntax.Like) value.Value {
 	if text.IsNull() || pattern.IsNull() || x.Escape != nil && escape.IsNull() {
 		return value.Value{}
 	}
-	like, err := value.Like(text.Raw(), pattern.Raw(), escape.Raw())
-	p.at, p.steps = x, p.steps+len(text.Raw())/stepBytes
+	like, err := value.Like(text, pattern.Raw(), escape.Raw())
+	p.at, p.steps = x, p.steps+text.Size()/stepBytes
 	p.check(err)
 	return value.Bool(like)
 }

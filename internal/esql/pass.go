@@ -2,7 +2,6 @@ package esql
 
 import (
 	"context"
-	"strings"
 	"time"
 
 	"github.com/integrationserver/integrationserver/internal/esql/builtin"
@@ -77,9 +76,6 @@ type pass struct {
 	handlers  int
 	handled   *Exception
 	lastError *Exception // of the last database statement
-
-	// growing has the long strings that || made last, the latest first.
-	growing [maxGrowing]*strings.Builder
 
 	sharing bool
 	budget

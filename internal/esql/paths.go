@@ -55,10 +55,10 @@ func (p *pass) match(step *resolve.Step) (m tree.Match, ok bool) {
 		m.Type = tree.Type(part(step.Type, value.Integer).Int())
 	}
 	if step.Namespace != nil {
-		m.Namespace = part(step.Namespace, value.Character).Raw()
+		m.Namespace = p.raw(part(step.Namespace, value.Character))
 	}
 	if step.Name != nil {
-		m.Name = part(step.Name, value.Character).Raw()
+		m.Name = p.raw(part(step.Name, value.Character))
 	}
 	return m, ok
 }

@@ -125,7 +125,7 @@ func (p *pass) evalCode(x *syntax.Eval, parse func(name, text string) (syntax.No
 	if p.at = x; text.IsNull() {
 		return nil
 	}
-	if text.Kind() != value.Character || len(text.Raw()) > maxEval {
+	if text.Kind() != value.Character || text.Size() > maxEval {
 		p.fail(badEval, "EVAL takes a CHARACTER of up to %d bytes", maxEval)
 	}
 	p.made(text)

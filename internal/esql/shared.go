@@ -1,7 +1,6 @@
 package esql
 
 import (
-	"strings"
 	"sync"
 	"time"
 
@@ -85,8 +84,8 @@ func (p *pass) shared(v *resolve.Variable) *cell {
 
 // setValue does not let a SHARED tree keep a part of a message's text, and with it the whole.
 func (p *pass) setValue(e *tree.Element, v value.Value) {
-	if p.sharing && v.Kind() == value.Character && p.grown(v.Raw()) < 0 {
-		v = p.made(value.Text(strings.Clone(v.Raw())))
+	if p.sharing && v.Kind() == value.Character {
+		v = p.madeFrom(v, v.Private())
 	}
 	e.SetValue(v)
 }

@@ -6,7 +6,6 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
-	"strings"
 	"unicode"
 
 	"github.com/cockroachdb/apd/v3"
@@ -19,7 +18,6 @@ type Env struct {
 	value.Clock
 	// random is nil until RAND is given a seed.
 	random *rand.Rand
-	cursor cursor
 }
 
 // Function is one form of a built-in function.
@@ -40,8 +38,10 @@ func Lookup(name, form string) *Function {
 	}
 	return &Function{Min: b.least, Max: b.most, Bare: b.bare, Call: func(env *Env, args []value.Value) (value.Value, error) {
 		// All of these functions agree on NULL, so none of them sees one.
-		if slices.ContainsFunc(args, value.Value.IsNull) {
-			return value.Value{}, nil
+		for i := range args {
+			if args[i].IsNull() {
+				return value.Value{}, nil
+			}
 		}
 		return b.run(call{env, name, args})
 	}}
@@ -81,9 +81,9 @@ func plain(least, most int, run body) forms { return forms{"": takes(least, most
 func bare(most int, run body) forms { return forms{"": {most: most, bare: true, run: run}} }
 
 var functions = map[string]forms{
-	"CONTAINS":   plain(2, 2, matching(strings.Contains)),
-	"ENDSWITH":   plain(2, 2, matching(strings.HasSuffix)),
-	"STARTSWITH": plain(2, 2, matching(strings.HasPrefix)),
+	"CONTAINS":   plain(2, 2, matching(value.Value.Contains)),
+	"ENDSWITH":   plain(2, 2, matching(value.Value.HasSuffix)),
+	"STARTSWITH": plain(2, 2, matching(value.Value.HasPrefix)),
 	"POSITION":   plain(2, 4, position),
 	"LENGTH":     plain(1, 1, length),
 	"LEFT":       plain(2, 2, left),

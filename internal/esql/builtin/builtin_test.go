@@ -9,8 +9,6 @@ import (
 	"testing"
 	"time"
 
-	"pgregory.net/rapid"
-
 	"github.com/integrationserver/integrationserver/internal/esql/value"
 )
 
@@ -85,21 +83,4 @@ func TestGMTDateIsNotTheLocalOne(t *testing.T) {
 			t.Errorf("%s = %v, %v; want %v", name, got, err, want)
 		}
 	}
-}
-
-func TestCursorAgreesWithCountingAfresh(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		texts := rapid.SliceOfN(rapid.SliceOfN(rapid.RuneFrom([]rune("aé€😀")), 40, 200), 2, 2).Draw(t, "texts")
-		env := new(Env)
-		for range 20 {
-			runes, n := rapid.SampledFrom(texts).Draw(t, "text"), rapid.IntRange(0, 210).Draw(t, "n")
-			text := value.Text(string(runes))
-			if got, want := env.offset(text, n), len(string(runes[:min(n, len(runes))])); got != want {
-				t.Fatalf("offset = %d, want %d", got, want)
-			}
-			if got := env.length(text); got != len(runes) {
-				t.Fatalf("length = %d, want %d", got, len(runes))
-			}
-		}
-	})
 }

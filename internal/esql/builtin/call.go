@@ -82,6 +82,14 @@ func (c call) result(s string) (value.Value, error) {
 	return value.Text(s), nil
 }
 
+// bounded checks the size of a part of an argument. A message's body may be longer than a result may be.
+func (c call) bounded(part value.Value) (value.Value, error) {
+	if part.Size() > value.MaxLength {
+		return value.Value{}, c.tooLong()
+	}
+	return part, nil
+}
+
 // functionFailed is the number of the message for a failure inside a function.
 const functionFailed = 2439
 

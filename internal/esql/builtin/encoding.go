@@ -12,15 +12,15 @@ import (
 func base64Encode(c call) (value.Value, error) {
 	v, err := c.args[0], c.alike(1)
 	if v.Kind() == value.Bit {
-		if len(v.Raw())%8 != 0 {
-			return value.Value{}, c.invalid("needs whole bytes, not %d bits", len(v.Raw()))
+		if v.Size()%8 != 0 {
+			return value.Value{}, c.invalid("needs whole bytes, not %d bits", v.Size())
 		}
 		v, err = c.cast(v, value.Blob)
 	}
 	if err != nil {
 		return value.Value{}, err
 	}
-	if base64.StdEncoding.EncodedLen(len(v.Raw())) > value.MaxLength {
+	if base64.StdEncoding.EncodedLen(v.Size()) > value.MaxLength {
 		return value.Value{}, c.tooLong()
 	}
 	return value.Text(base64.StdEncoding.EncodeToString([]byte(v.Raw()))), nil
@@ -71,8 +71,8 @@ func uuidAsChar(c call) (value.Value, error) {
 		return value.Text(formatUUID(newUUID())), nil
 	case c.args[0].Kind() != value.Blob:
 		return value.Value{}, c.wrongType()
-	case len(c.args[0].Raw()) != uuidSize:
-		return value.Value{}, c.invalid("needs %d bytes, not %d", uuidSize, len(c.args[0].Raw()))
+	case c.args[0].Size() != uuidSize:
+		return value.Value{}, c.invalid("needs %d bytes, not %d", uuidSize, c.args[0].Size())
 	}
 	return value.Text(formatUUID(c.args[0].Raw())), nil
 }

@@ -19,21 +19,25 @@ func trim(at sides) body {
 		if err := c.alike(2); err != nil {
 			return value.Value{}, err
 		}
-		kind, s := c.args[0].Kind(), c.args[0].Raw()
+		s, kind := c.args[0], c.args[0].Kind()
 		unwanted := padding(kind)
 		if len(c.args) == 2 {
 			unwanted = c.args[1].Raw()
 		}
+		trimStart := func(s string) string { return strings.TrimLeft(s, unwanted) }
+		trimEnd := func(s string) string { return strings.TrimRight(s, unwanted) }
 		if len(unwanted) != 1 || unwanted[0] >= utf8.RuneSelf {
-			return c.result(trimAny(kind, s, unwanted, at))
+			set := pair(kind, unwanted, "")
+			trimStart = func(s string) string { return trimAny(kind, s, set, leading) }
+			trimEnd = func(s string) string { return trimAny(kind, s, set, trailing) }
 		}
 		if at&leading != 0 {
-			s = strings.TrimLeft(s, unwanted)
+			s = s.TrimStart(trimStart)
 		}
 		if at&trailing != 0 {
-			s = strings.TrimRight(s, unwanted)
+			s = s.TrimEnd(trimEnd)
 		}
-		return c.result(s)
+		return c.bounded(s)
 	}
 }
 
@@ -48,8 +52,7 @@ func padding(kind value.Kind) string {
 }
 
 // trimAny is strings.Trim for bytes as well as characters, and in linear time however many are unwanted.
-func trimAny(kind value.Kind, s, unwanted string, at sides) string {
-	set := pair(kind, unwanted, "")
+func trimAny(kind value.Kind, s string, set map[rune]string, at sides) string {
 	for at&leading != 0 && s != "" {
 		r, size := first(kind, s)
 		if _, in := set[r]; !in {
@@ -72,13 +75,33 @@ func pair(kind value.Kind, from, to string) map[rune]string {
 	pairs := map[rune]string{}
 	for from != "" {
 		r, size := first(kind, from)
-		partner := head(kind, to, 1)
+		partner := to
+		if to != "" {
+			_, partnerSize := first(kind, to)
+			partner = to[:partnerSize]
+		}
 		if _, seen := pairs[r]; !seen {
 			pairs[r] = partner
 		}
 		from, to = from[size:], to[len(partner):]
 	}
 	return pairs
+}
+
+// first is the character, byte or bit that s starts with, and its size.
+func first(kind value.Kind, s string) (rune, int) {
+	if kind == value.Character {
+		return utf8.DecodeRuneInString(s)
+	}
+	return rune(s[0]), 1
+}
+
+// last is the character, byte or bit that s ends with, and its size.
+func last(kind value.Kind, s string) (rune, int) {
+	if kind == value.Character {
+		return utf8.DecodeLastRuneInString(s)
+	}
+	return rune(s[len(s)-1]), 1
 }
 
 func recase(change func(rune) rune) body {

@@ -1,24 +1,20 @@
 package builtin
 
-import (
-	"strings"
-
-	"github.com/integrationserver/integrationserver/internal/esql/value"
-)
+import "github.com/integrationserver/integrationserver/internal/esql/value"
 
 func length(c call) (value.Value, error) {
 	if err := c.alike(1); err != nil {
 		return value.Value{}, err
 	}
-	return value.Int(int64(c.env.length(c.args[0]))), nil
+	return value.Int(int64(c.args[0].Length())), nil
 }
 
-func matching(test func(s, part string) bool) body {
+func matching(test func(s, part value.Value) bool) body {
 	return func(c call) (value.Value, error) {
 		if err := c.alike(2); err != nil {
 			return value.Value{}, err
 		}
-		return value.Bool(test(c.args[0].Raw(), c.args[1].Raw())), nil
+		return value.Bool(test(c.args[0], c.args[1])), nil
 	}
 }
 
@@ -34,51 +30,50 @@ func position(c call) (value.Value, error) {
 	if err != nil {
 		return value.Value{}, err
 	}
-	part, source := c.args[0].Raw(), c.args[1]
-	kind, s, skip := source.Kind(), source.Raw(), max(from-1, 0)
-	if part == "" {
+	part, s, skip := c.args[0], c.args[1], max(from-1, 0)
+	if part.Size() == 0 {
 		return value.Int(1), nil
 	}
 	var at int
 	if repeat < 0 {
 		// A search backwards counts FROM from the end too.
-		s = s[:len(s)-len(tail(kind, s, skip))]
+		s = s.Slice(0, s.Size()-s.Tail(skip).Size())
 		at, skip = nthLastIndex(s, part, -repeat), 0
 	} else {
-		s = s[c.env.offset(source, skip):]
+		s = s.Skip(skip)
 		at = nthIndex(s, part, repeat)
 	}
 	if at < 0 {
 		return value.Int(0), nil
 	}
-	return value.Int(int64(skip + measure(kind, s[:at]) + 1)), nil
+	return value.Int(int64(skip + s.Slice(0, at).Length() + 1)), nil
 }
 
-func nthIndex(s, part string, n int) int {
+func nthIndex(s, part value.Value, n int) int {
 	at := -1
 	for next := 0; n > 0; n-- {
-		i := strings.Index(s[next:], part)
+		i := s.Slice(next, s.Size()).Index(part)
 		if i < 0 {
 			return -1
 		}
 		at = next + i
-		next = at + len(part)
+		next = at + part.Size()
 	}
 	return at
 }
 
-func nthLastIndex(s, part string, n int) int {
-	at := len(s)
+func nthLastIndex(s, part value.Value, n int) int {
+	at := s.Size()
 	for ; n > 0 && at >= 0; n-- {
-		at = strings.LastIndex(s[:at], part)
+		at = s.Slice(0, at).LastIndex(part)
 	}
 	return at
 }
 
-func left(c call) (value.Value, error)  { return end(c, head) }
-func right(c call) (value.Value, error) { return end(c, tail) }
+func left(c call) (value.Value, error)  { return end(c, value.Value.Head) }
+func right(c call) (value.Value, error) { return end(c, value.Value.Tail) }
 
-func end(c call, take func(value.Kind, string, int) string) (value.Value, error) {
+func end(c call, take func(value.Value, int) value.Value) (value.Value, error) {
 	if err := c.alike(1); err != nil {
 		return value.Value{}, err
 	}
@@ -86,7 +81,7 @@ func end(c call, take func(value.Kind, string, int) string) (value.Value, error)
 	if err != nil {
 		return value.Value{}, err
 	}
-	return c.result(take(c.args[0].Kind(), c.args[0].Raw(), n))
+	return c.bounded(take(c.args[0], n))
 }
 
 // span is the FOR clause in argument i.
@@ -106,53 +101,52 @@ func substringFrom(c call) (value.Value, error) {
 	if err != nil {
 		return value.Value{}, err
 	}
-	source := c.args[0]
-	rest := source.Raw()[c.env.offset(source, from-1):]
+	rest := c.args[0].Skip(from - 1)
 	if len(c.args) == 2 {
-		return c.result(rest)
+		return c.bounded(rest)
 	}
 	n, err := c.span(2, 0)
 	if err != nil {
 		return value.Value{}, err
 	}
 	// The part of the range that lies before the string counts towards its length.
-	return c.result(head(source.Kind(), rest, n+min(from-1, 0)))
+	return c.bounded(rest.Head(n + min(from-1, 0)))
 }
 
 func substringBefore(c call) (value.Value, error) {
-	before, _, n, err := cut(c)
+	at, n, err := locate(c)
 	if err != nil {
 		return value.Value{}, err
 	}
-	return c.result(tail(c.args[0].Kind(), before, n))
+	return c.bounded(c.args[0].Slice(0, max(at, 0)).Tail(n))
 }
 
 func substringAfter(c call) (value.Value, error) {
-	_, after, n, err := cut(c)
+	at, n, err := locate(c)
 	if err != nil {
 		return value.Value{}, err
 	}
-	return c.result(head(c.args[0].Kind(), after, n))
+	if at < 0 {
+		return c.result("")
+	}
+	source := c.args[0]
+	return c.bounded(source.Slice(at+c.args[1].Size(), source.Size()).Head(n))
 }
 
-// cut splits the first argument around the second. Both sides are empty if it does not occur.
-func cut(c call) (before, after string, n int, err error) {
+// locate gives the offset of the second argument in the first, or -1, and the FOR clause.
+func locate(c call) (at, n int, err error) {
 	if err := c.alike(2); err != nil {
-		return "", "", 0, err
+		return 0, 0, err
 	}
 	n, err = c.span(2, farthest)
-	before, after, found := strings.Cut(c.args[0].Raw(), c.args[1].Raw())
-	if !found {
-		before = ""
-	}
-	return before, after, n, err
+	return c.args[0].Index(c.args[1]), n, err
 }
 
 func overlay(c call) (value.Value, error) {
 	if err := c.alike(2); err != nil {
 		return value.Value{}, err
 	}
-	source, placed := c.args[0], c.args[1].Raw()
+	source, placed := c.args[0], c.args[1]
 	from, err := c.count(2, 1)
 	if err != nil {
 		return value.Value{}, err
@@ -160,13 +154,17 @@ func overlay(c call) (value.Value, error) {
 	if from < 1 {
 		return value.Value{}, c.fail("S22011", "cannot start before the string: FROM %d", from)
 	}
-	n, err := c.span(3, measure(source.Kind(), placed))
+	n, err := c.span(3, placed.Length())
 	if err != nil {
 		return value.Value{}, err
 	}
-	before, after := source.Raw()[:c.env.offset(source, from-1)], source.Raw()[c.env.offset(source, from-1+n):]
-	if len(before)+len(placed)+len(after) > value.MaxLength {
+	before, after := source.Head(from-1), source.Skip(from-1+n)
+	if before.Size()+placed.Size()+after.Size() > value.MaxLength {
 		return value.Value{}, c.tooLong()
 	}
-	return c.result(before + placed + after)
+	start, err := value.Concat(before, placed, &c.env.Clock)
+	if err != nil {
+		return value.Value{}, err
+	}
+	return value.Concat(start, after, &c.env.Clock)
 }

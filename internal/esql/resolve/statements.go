@@ -80,7 +80,7 @@ func (r *resolver) block(b *syntax.Block, label string, after ...syntax.Expr) {
 	r.inHandler = true
 	for _, handler := range b.Handlers {
 		for _, state := range handler.States {
-			if _, err := value.Like("", state.Text, state.Escape); state.Like && err != nil {
+			if _, err := value.Like(value.Text(""), state.Text, state.Escape); state.Like && err != nil {
 				r.problem(handler, "%v", err)
 			}
 		}

@@ -187,14 +187,12 @@ func (c *copier) text(s string) string {
 }
 
 func (c *copier) value(v value.Value) value.Value {
-	switch v.Kind() {
-	case value.Character:
-		return value.Text(c.text(v.Raw()))
-	case value.Blob:
-		return value.Bytes(c.text(v.Raw()))
+	copied := v
+	if c.private {
+		copied = v.Private()
 	}
-	c.bytes += len(v.Raw())
-	return v
+	c.bytes += copied.Added(v)
+	return copied
 }
 
 const elementSize = int(unsafe.Sizeof(Element{}))
@@ -203,7 +201,7 @@ const elementSize = int(unsafe.Sizeof(Element{}))
 func (e *Element) Size() int {
 	size := 0
 	for d := e; d != nil; d = d.following(e) {
-		size += elementSize + len(d.name) + len(d.value.Raw()) + d.lazy.size()
+		size += elementSize + len(d.name) + d.value.Size() + d.lazy.size()
 	}
 	return size
 }

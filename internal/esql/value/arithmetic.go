@@ -56,10 +56,12 @@ func Concat(a, b Value, _ *Clock) (Value, error) {
 		return Value{}, nil
 	case a.kind != b.kind || !a.kind.isString():
 		return Value{}, WrongType("the operator ||", a, b)
-	case len(a.s)+len(b.s) > MaxLength:
+	case a.ref == nil && b.ref == nil && len(a.s)+len(b.s) <= maxLeaf:
+		return Value{kind: a.kind, s: a.s + b.s}, nil
+	case a.Size()+b.Size() > MaxLength:
 		return Value{}, tooLong()
 	}
-	return Value{kind: a.kind, s: a.s + b.s}, nil
+	return concatLong(a, b), nil
 }
 
 func arithmetic(op operator, a, b Value) (Value, error) {

@@ -20,7 +20,7 @@ func castEncoded(v Value, to Type, ccsid, encoding int64, c *Clock) (Value, erro
 	binaryKind := func(k Kind) bool { return k == Blob || k == Bit }
 	switch {
 	case v.kind == Character && binaryKind(to.Kind):
-		data, err := encode(v.s, ccsid, reversed)
+		data, err := encode(v.Raw(), ccsid, reversed)
 		if err != nil {
 			return Value{}, err
 		}
@@ -30,7 +30,7 @@ func castEncoded(v Value, to Type, ccsid, encoding int64, c *Clock) (Value, erro
 		if err != nil {
 			return Value{}, err
 		}
-		text, err := decode(data.s, ccsid, reversed)
+		text, err := decode(data.Raw(), ccsid, reversed)
 		if err != nil {
 			return Value{}, err
 		}
@@ -48,18 +48,18 @@ func castBinary(v Value, to Kind, order binary.ByteOrder) (Value, error) {
 	case v.kind == Integer:
 		data = make([]byte, 8)
 		order.PutUint64(data, uint64(v.n))
-	case v.kind == Blob && to == Bit && len(v.s) > MaxLength/8:
+	case v.kind == Blob && to == Bit && v.Size() > MaxLength/8:
 		return Value{}, tooLong()
 	case v.kind == Blob:
-		data = []byte(v.s)
-	case to == Integer && len(v.s) != 64:
-		return Value{}, Errorf(stateBadCast, numberCast, "an INTEGER has 64 bits, and this BIT has %d", len(v.s))
-	case len(v.s)%8 != 0:
-		return Value{}, Errorf(stateBadCast, numberCast, "a BIT of length %d is not a whole number of bytes", len(v.s))
+		data = []byte(v.Raw())
+	case to == Integer && v.Size() != 64:
+		return Value{}, Errorf(stateBadCast, numberCast, "an INTEGER has 64 bits, and this BIT has %d", v.Size())
+	case v.Size()%8 != 0:
+		return Value{}, Errorf(stateBadCast, numberCast, "a BIT of length %d is not a whole number of bytes", v.Size())
 	default:
-		data = make([]byte, len(v.s)/8)
-		for i := range len(v.s) {
-			data[i/8] = data[i/8]<<1 | v.s[i]&1
+		data = make([]byte, v.Size()/8)
+		for i, digit := range []byte(v.Raw()) {
+			data[i/8] = data[i/8]<<1 | digit&1
 		}
 	}
 	switch {

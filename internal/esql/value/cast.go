@@ -46,12 +46,12 @@ func Coerce(v Value, to Type, c *Clock) (Value, error) {
 	switch from := v.kind; {
 	case to.Kind == Null:
 	case to.Kind == Character:
-		if from == Blob && 2*len(v.s)+3 > MaxLength || from == Bit && len(v.s)+3 > MaxLength {
+		if from == Blob && 2*v.Size()+3 > MaxLength || from == Bit && v.Size()+3 > MaxLength {
 			return Value{}, tooLong()
 		}
 		return Text(v.String()), nil
 	case from == Character:
-		return parse(v.s, to, c)
+		return parse(v.Raw(), to, c)
 	case from.isNumber() && to.Kind.isNumber():
 		return castNumber(v, to)
 	case from.isMoment() && to.Kind.isMoment():
@@ -80,9 +80,9 @@ func castWithFormat(v Value, to Type, options CastOptions, c *Clock) (Value, err
 		if err != nil {
 			return Value{}, err
 		}
-		return applyPattern(text, to, options.Format.s, c)
+		return applyPattern(text, to, options.Format.Raw(), c)
 	}
-	text, err := applyPattern(v, Type{Kind: Character}, options.Format.s, c)
+	text, err := applyPattern(v, Type{Kind: Character}, options.Format.Raw(), c)
 	if err != nil {
 		return Value{}, err
 	}
@@ -99,7 +99,7 @@ func applyPattern(v Value, to Type, pattern string, c *Clock) (Value, error) {
 		case to.Kind == Character:
 			return p.format(v)
 		}
-		return p.parse(v.s, to)
+		return p.parse(v.Raw(), to)
 	}
 	p, err := compileDatePattern(pattern)
 	switch {
@@ -108,9 +108,9 @@ func applyPattern(v Value, to Type, pattern string, c *Clock) (Value, error) {
 	case to.Kind == Character:
 		return Text(p.format(v, c)), nil
 	}
-	result, err := p.parse(v.s, to.Kind, c)
+	result, err := p.parse(v.Raw(), to.Kind, c)
 	if err != nil {
-		return Value{}, badText(v.s, to, "with the FORMAT "+quote(pattern)+", "+err.Error())
+		return Value{}, badText(v.Raw(), to, "with the FORMAT "+quote(pattern)+", "+err.Error())
 	}
 	return result, nil
 }

@@ -1,9 +1,6 @@
 package value
 
-import (
-	"cmp"
-	"strings"
-)
+import "cmp"
 
 // Compare is negative if a comes before b, zero if they are equal, and otherwise positive. Neither is NULL.
 func Compare(a, b Value, c *Clock) (int, error) {
@@ -15,9 +12,9 @@ func Compare(a, b Value, c *Clock) (int, error) {
 	}
 	switch max(a.kind, b.kind) {
 	case Character:
-		return strings.Compare(strings.TrimRight(a.s, " "), strings.TrimRight(b.s, " ")), nil
+		return compareText(a, b), nil
 	case Blob, Bit:
-		return strings.Compare(a.s, b.s), nil
+		return compareBytes(a, b), nil
 	case Decimal:
 		return a.Decimal().Cmp(b.Decimal()), nil
 	case Float:

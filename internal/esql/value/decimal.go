@@ -2,6 +2,7 @@ package value
 
 import (
 	"math"
+	"unsafe"
 
 	"github.com/cockroachdb/apd/v3"
 )
@@ -21,7 +22,7 @@ func halfEven(digits uint32) *apd.Context {
 // Decimal is the number in an INTEGER or a DECIMAL. It must not be changed.
 func (v Value) Decimal() *apd.Decimal {
 	if v.kind == Decimal {
-		return v.d
+		return v.decimal()
 	}
 	return apd.New(v.n, 0)
 }
@@ -36,7 +37,7 @@ func ownDecimal(d *apd.Decimal) (Value, error) {
 	}
 	if d.IsZero() {
 		d.Negative, d.Exponent = false, min(max(d.Exponent, minExponent), 0)
-		return Value{kind: Decimal, d: d}, nil
+		return Value{kind: Decimal, ref: unsafe.Pointer(d)}, nil
 	}
 	if d.NumDigits() > maxDigits {
 		if _, err := halfEven(maxDigits).Round(d, d); err != nil {
@@ -50,7 +51,7 @@ func ownDecimal(d *apd.Decimal) (Value, error) {
 	if d.Exponent > 0 && first < maxDigits {
 		d = rescale(d, 0) // so that 1E3 has the scale of 1000 in a product
 	}
-	return Value{kind: Decimal, d: d}, nil
+	return Value{kind: Decimal, ref: unsafe.Pointer(d)}, nil
 }
 
 // magnitude is the power of ten of the first digit.
@@ -119,7 +120,7 @@ func (v Value) approximate() float64 {
 	case Integer:
 		return float64(v.n)
 	case Decimal:
-		f, _ := v.d.Float64()
+		f, _ := v.decimal().Float64()
 		return f
 	}
 	return v.Float()
@@ -172,3 +173,6 @@ func castNumber(v Value, to Type) (Value, error) {
 	}
 	return ownDecimal(d)
 }
+
+// decimal is the number in a DECIMAL.
+func (v Value) decimal() *apd.Decimal { return (*apd.Decimal)(v.ref) }

@@ -89,7 +89,7 @@ func FuzzPatterns(f *testing.F) {
 				checkOutcome(t, c, v, err)
 			}
 		}
-		_, err := Like(text, pattern, "!")
+		_, err := Like(Text(text), pattern, "!")
 		checkOutcome(t, c, Value{}, err)
 	})
 }

@@ -66,10 +66,10 @@ func scaleInterval(op operator, v, by Value) (Value, error) {
 	if err != nil {
 		return Value{}, err
 	}
-	whole := result.d
+	whole := result.decimal()
 	if v.qualifier.inMonths() {
 		whole = new(apd.Decimal)
-		result.d.Modf(whole, nil)
+		result.decimal().Modf(whole, nil)
 	}
 	n, ok := nearestInteger(whole)
 	if !ok || n == math.MinInt64 {

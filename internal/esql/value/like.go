@@ -9,7 +9,7 @@ import (
 const anyCharacter = 0xFF
 
 // Like reports whether the whole text fits a pattern, in which % is any text and _ any character. The escape may be empty.
-func Like(text, pattern, escape string) (bool, error) {
+func Like(text Value, pattern, escape string) (bool, error) {
 	if utf8.RuneCountInString(escape) > 1 {
 		return false, Errorf(stateBadEscape, numberOperator, "the ESCAPE of LIKE must be one character, not %s", quote(escape))
 	}
@@ -17,13 +17,13 @@ func Like(text, pattern, escape string) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	n, ok := likePrefix(text, pieces[0])
+	n, ok := likePrefix(text.read(0, min(text.Size(), likeReach(pieces[0]))), pieces[0])
 	if !ok || len(pieces) == 1 {
-		return ok && n == len(text), nil
+		return ok && n == text.Size(), nil
 	}
-	text = text[n:]
+	text = text.Slice(n, text.Size())
 	// Only a long piece with underscores, on a text that nearly fits it everywhere, uses this up.
-	steps := 1<<24 + 16*int64(len(text))
+	steps := 1<<24 + 16*int64(text.Size())
 	for _, piece := range pieces[1 : len(pieces)-1] {
 		if text, ok = likeAfter(text, piece, &steps); steps < 0 {
 			return false, Errorf(stateOther, numberOperator, "the LIKE pattern %s takes too many steps on this text", quote(pattern))
@@ -31,12 +31,8 @@ func Like(text, pattern, escape string) (bool, error) {
 			return false, nil
 		}
 	}
-	last, start := pieces[len(pieces)-1], len(text)
-	for range utf8.RuneCountInString(last) {
-		_, size := utf8.DecodeLastRuneInString(text[:start])
-		start -= size
-	}
-	_, ok = likePrefix(text[start:], last)
+	last := pieces[len(pieces)-1]
+	_, ok = likePrefix(text.Tail(utf8.RuneCountInString(last)).Raw(), last)
 	return ok, nil
 }
 
@@ -84,19 +80,34 @@ func likePrefix(text, piece string) (n int, ok bool) {
 }
 
 // likeAfter gives what follows the first place that fits the piece. No later place could leave more for the rest.
-func likeAfter(text, piece string, steps *int64) (string, bool) {
+func likeAfter(text Value, piece string, steps *int64) (Value, bool) {
+	size := text.Size()
 	if strings.IndexByte(piece, anyCharacter) < 0 {
-		_, after, ok := strings.Cut(text, piece)
-		return after, ok
-	}
-	for start := range text {
-		n, ok := likePrefix(text[start:], piece)
-		if ok {
-			return text[start+n:], true
+		at := text.Index(Text(piece))
+		if at < 0 {
+			return Value{}, false
 		}
-		if *steps -= int64(n); *steps < 0 {
-			break
+		return text.Slice(at+len(piece), size), true
+	}
+	step := firstBlock + likeReach(piece)
+	for from := 0; from < size; from += step {
+		block := text.read(from, min(size, from+step+likeReach(piece)))
+		for start := range min(step, len(block)) {
+			if !utf8.RuneStart(block[start]) {
+				continue
+			}
+			n, ok := likePrefix(block[start:], piece)
+			if ok {
+				return text.Slice(from+start+n, size), true
+			}
+			*steps -= int64(n)
+			if *steps < 0 {
+				return Value{}, false
+			}
 		}
 	}
-	return "", false
+	return Value{}, false
 }
+
+// likeReach is no less than the bytes that fit a piece.
+func likeReach(piece string) int { return len(piece) * utf8.UTFMax }

@@ -119,11 +119,11 @@ func numeric(v Value) (Value, error) {
 	if v.kind != Character {
 		return v, nil
 	}
-	text := trim(v.s)
+	text := trim(v.Raw())
 	n, ok := scanNumeral(text)
 	switch {
 	case !ok:
-		return Value{}, Errorf(stateBadCast, numberCast, "%s is not a number", quote(v.s))
+		return Value{}, Errorf(stateBadCast, numberCast, "%s is not a number", quote(v.Raw()))
 	case n.kind == Float:
 		return parseFloat(text)
 	case n.kind == Integer:

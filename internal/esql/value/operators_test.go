@@ -152,7 +152,7 @@ func TestLikeAgreesWithRegularExpressions(t *testing.T) {
 			for _, part := range rapid.SliceOfN(rapid.SampledFrom([]string{"%", "_", "a", "%", "é", " ", "!%", "!_", "!!"}), 0, 5).Draw(t, "pattern") {
 				pattern, expression = pattern+part, expression+meaning[part]
 			}
-			if got, err := Like(text, pattern, "!"); err != nil || got != regexp.MustCompile("^"+expression+"$").MatchString(text) {
+			if got, err := Like(Text(text), pattern, "!"); err != nil || got != regexp.MustCompile("^"+expression+"$").MatchString(text) {
 				t.Fatalf("%q LIKE %q = %v, %v", text, pattern, got, err)
 			}
 		}
@@ -168,7 +168,7 @@ func TestLikeOnBadAndHardPatterns(t *testing.T) {
 		{strings.Repeat("%a", 1000) + "%b", "", "FALSE"},
 		{"%" + strings.Repeat("a_", 10_000) + "b%", "", "S99999 too many steps"},
 	} {
-		fits, err := Like(many, c.pattern, c.escape)
+		fits, err := Like(Text(many), c.pattern, c.escape)
 		expect(t, c.pattern, show(Bool(fits), err), c.want)
 	}
 }

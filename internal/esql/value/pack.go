@@ -15,15 +15,17 @@ func (v Value) Pack(dst []byte) []byte {
 	if dst = append(dst, byte(v.kind)); v.kind == Null {
 		return dst
 	}
-	text := v.s
+	number, text := v.n, ""
 	switch v.kind {
+	case Character, Blob, Bit:
+		number, text = 0, v.Raw()
 	case Decimal:
-		text = v.d.String()
+		text = v.decimal().String()
 	case Interval:
 		dst = append(dst, byte(v.qualifier.From), byte(v.qualifier.To))
 	default:
 	}
-	dst = binary.AppendVarint(dst, v.n)
+	dst = binary.AppendVarint(dst, number)
 	return append(binary.AppendUvarint(dst, uint64(len(text))), text...)
 }
 
@@ -51,6 +53,9 @@ func Unpack(data []byte) (v Value, rest []byte, err error) {
 		return Value{}, nil, ErrDamaged
 	}
 	v.s, rest = string(data[size:][:length]), data[size:][length:]
+	if v.kind.isString() {
+		return newString(v.kind, v.s), rest, nil
+	}
 	if v.kind != Decimal {
 		return v, rest, nil
 	}

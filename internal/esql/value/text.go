@@ -12,7 +12,7 @@ func (v Value) String() string {
 	case Null:
 		return "NULL"
 	case Character:
-		return v.s
+		return v.Raw()
 	case Integer:
 		return strconv.FormatInt(v.n, 10)
 	case Decimal, Float:
@@ -23,9 +23,9 @@ func (v Value) String() string {
 		}
 		return "FALSE"
 	case Blob:
-		return "X'" + string(appendHex(nil, v.s, "0123456789abcdef")) + "'"
+		return "X'" + string(appendHex(nil, v.Raw(), "0123456789abcdef")) + "'"
 	case Bit:
-		return "B'" + v.s + "'"
+		return "B'" + v.Raw() + "'"
 	case Interval:
 		return "INTERVAL '" + string(v.appendSpan(nil)) + "' " + v.qualifier.String()
 	}
@@ -36,17 +36,17 @@ func (v Value) String() string {
 func (v Value) AppendPlain(dst []byte) []byte {
 	switch v.kind {
 	case Null, Character, Bit:
-		return append(dst, v.s...)
+		return v.appendRaw(dst, 0, v.Size())
 	case Boolean:
 		return strconv.AppendBool(dst, v.n != 0)
 	case Integer:
 		return strconv.AppendInt(dst, v.n, 10)
 	case Decimal:
-		return v.d.Append(dst, 'f')
+		return v.decimal().Append(dst, 'f')
 	case Float:
 		return appendFloat(dst, v.Float())
 	case Blob:
-		return appendHex(dst, v.s, "0123456789ABCDEF")
+		return appendHex(dst, v.Raw(), "0123456789ABCDEF")
 	case Interval:
 		return v.appendDuration(dst)
 	}

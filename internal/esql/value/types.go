@@ -36,7 +36,7 @@ func (t Type) String() string {
 func (v Value) typ() Type { return Type{Kind: v.kind, Qualifier: v.qualifier} }
 
 // Bits makes a BIT from zeros and ones.
-func Bits(digits string) Value { return Value{kind: Bit, s: digits} }
+func Bits(digits string) Value { return newString(Bit, digits) }
 
 // Is reports whether the value is NULL, UNKNOWN, TRUE, FALSE, INF, +INF, -INF, NAN or NUM.
 func (v Value) Is(what string) bool {

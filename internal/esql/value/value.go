@@ -4,8 +4,7 @@ package value
 import (
 	"math"
 	"time"
-
-	"github.com/cockroachdb/apd/v3"
+	"unsafe"
 )
 
 // Kind is a scalar type.
@@ -69,10 +68,13 @@ type Value struct {
 	qualifier Qualifier
 	// n is a BOOLEAN, an INTEGER, a FLOAT's bits, the months or microseconds of an INTERVAL, or
 	// what the clock of a date or time shows, in microseconds from midnight of 1970-01-01.
+	// For a long string it is the window: its offset in the upper 32 bits, and its size in the lower.
 	n int64
-	// s is a CHARACTER in UTF-8, a BLOB's bytes, or a BIT as zeros and ones.
+	// s is a CHARACTER in UTF-8, a BLOB's bytes, or a BIT as zeros and ones. See strings.go, and read it through Raw.
 	s string
-	d *apd.Decimal
+	// ref is the *apd.Decimal of a DECIMAL, or the *flatText or *rope of a long string. They share one field because
+	// with another a Value and an error would no longer be returned in registers.
+	ref unsafe.Pointer
 }
 
 // Bool makes a BOOLEAN.
@@ -90,10 +92,10 @@ func Int(n int64) Value { return Value{kind: Integer, n: n} }
 func Real(f float64) Value { return Value{kind: Float, n: int64(math.Float64bits(f))} }
 
 // Text makes a CHARACTER.
-func Text(s string) Value { return Value{kind: Character, s: s} }
+func Text(s string) Value { return newString(Character, s) }
 
 // Bytes makes a BLOB.
-func Bytes(s string) Value { return Value{kind: Blob, s: s} }
+func Bytes(s string) Value { return newString(Blob, s) }
 
 // Kind is the value's type.
 func (v Value) Kind() Kind { return v.kind }
@@ -109,9 +111,6 @@ func (v Value) Int() int64 { return v.n }
 
 // Float is the number in a FLOAT.
 func (v Value) Float() float64 { return math.Float64frombits(uint64(v.n)) }
-
-// Raw is the text of a CHARACTER, the bytes of a BLOB, or the digits of a BIT. It is empty for all others.
-func (v Value) Raw() string { return v.s }
 
 // Wall is what the clock of a date or time shows, as if that were UTC. A time of day is on 1970-01-01.
 func (v Value) Wall() time.Time { return time.UnixMicro(v.n).UTC() }
