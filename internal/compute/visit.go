@@ -125,16 +125,16 @@ func (v *visit) Dialect(dataSource string) (esql.Dialect, error) {
 	return bridge.DialectOf(v.c.Resources().DataSources[name]), nil
 }
 
-func (v *visit) use(dataSource string, guarded bool, work func(*database.Session) error) error {
+func (v *visit) use(dataSource string, at fmt.Stringer, guarded bool, work func(*database.Session) error) error {
 	name, err := v.dataSource(dataSource)
 	if err != nil {
 		return err
 	}
-	return v.perform(guarded, func() error { return v.c.Database(name, work) })
+	return v.perform(guarded, func() error { return v.c.Statement(name, at.String(), work) })
 }
 
 func (v *visit) Execute(dataSource string, statement esql.Statement, guarded bool) (rows esql.Table, err error) {
-	err = v.use(dataSource, guarded, func(s *database.Session) (err error) {
+	err = v.use(dataSource, statement.Pos, guarded, func(s *database.Session) (err error) {
 		var changed int64
 		rows, changed, err = v.bridge.Execute(v.c.Context(), s, statement)
 		v.c.CountRecords(changed)
@@ -144,7 +144,7 @@ func (v *visit) Execute(dataSource string, statement esql.Statement, guarded boo
 }
 
 func (v *visit) Call(dataSource string, procedure esql.Procedure, guarded bool) (outcome esql.Outcome, err error) {
-	err = v.use(dataSource, guarded, func(s *database.Session) (err error) {
+	err = v.use(dataSource, procedure.Pos, guarded, func(s *database.Session) (err error) {
 		outcome, err = v.bridge.Call(v.c.Context(), s, procedure)
 		return placed(procedure.Pos, err)
 	})

@@ -96,5 +96,5 @@ func (c call) run(dataSource, text string, params map[string]any, do func(*datab
 		}
 		args = append(args, value)
 	}
-	return c.Database(dataSource, func(s *database.Session) error { return do(s, statement, args) })
+	return c.Statement(dataSource, text, func(s *database.Session) error { return do(s, statement, args) })
 }

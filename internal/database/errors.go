@@ -28,7 +28,7 @@ func (s *Session) ErrorCode(err error) (state string, native int) {
 		return c.state, c.native
 	case kind == failure.Timeout:
 		return "HYT00", 0
-	case kind == failure.Transient && s.conn == nil:
+	case (kind == failure.Transient || kind == failure.Doubtful) && s.conn == nil:
 		return "08S01", 0
 	}
 	return "HY000", 0
@@ -110,15 +110,19 @@ type valueError struct{ error }
 
 func (e valueError) Unwrap() error { return e.error }
 
-// kindOfClass judges an unlisted error by the class of its SQLSTATE.
+// lostSession is doubtful, since a value can crash a session or draw an answer that the driver cannot read.
+var lostSession = verdict{kind: failure.Doubtful, fate: abandon}
+
+// kindOfClass judges an unlisted error by the class of its SQLSTATE. Where that points to the environment,
+// the engine may yet find that one message is the cause.
 func kindOfClass(state string) verdict {
 	switch state[:min(2, len(state))] {
 	case "02", "21", "22", "23", "27", "44", "45", "54", "P0":
 		return verdict{kind: failure.Own}
 	case "08":
-		return verdict{kind: failure.Transient, fate: abandon}
+		return lostSession
 	case "40":
-		return verdict{kind: failure.Transient}
+		return verdict{kind: failure.Doubtful}
 	}
 	return verdict{kind: failure.Environment}
 }
@@ -168,7 +172,7 @@ func (s *Session) judge(ctx, bounded context.Context, r request, err error) (ver
 		// transaction the write may yet be committed, so its message must not be blamed.
 		return verdict{kind: failure.Timeout, fate: abandon}, fmt.Errorf("statement timed out: no answer from the database within %v", s.backend.deadline)
 	case bounded.Err() != nil:
-		return verdict{kind: failure.Transient, fate: abandon}, fmt.Errorf("no answer from the database within %v", s.backend.deadline)
+		return lostSession, fmt.Errorf("no answer from the database within %v", s.backend.deadline)
 	}
 	if v, ok := s.source.dialect.classify(err); ok {
 		return v, err
@@ -176,7 +180,7 @@ func (s *Session) judge(ctx, bounded context.Context, r request, err error) (ver
 	if errors.As(err, new(valueError)) {
 		return verdict{kind: failure.Own}, err
 	}
-	return verdict{kind: failure.Transient, fate: abandon}, fmt.Errorf("connection lost: %w", err)
+	return lostSession, fmt.Errorf("connection lost: %w", err)
 }
 
 // aftermath asks a connection that survived an error what the error did.
@@ -193,7 +197,7 @@ func (s *Session) aftermath(ctx context.Context, r request, v verdict, err error
 	}
 	state, err := s.source.dialect.transaction(ctx, s.conn)
 	if err != nil {
-		return verdict{kind: failure.Transient, fate: abandon}
+		return lostSession
 	}
 	s.state = state
 	return v

@@ -46,12 +46,14 @@ func (*mysql) classify(err error) (verdict, bool) {
 		return verdict{kind: failure.Environment}, true
 	case 1213:
 		return verdict{kind: failure.Deadlock}, true
-	case 1020, 1205, 1317, 1412, 3572: // row changed, lock wait, query killed, table changed, NOWAIT
+	case 1317: // query killed
+		return verdict{kind: failure.Doubtful}, true
+	case 1020, 1205, 1412, 3572: // row changed, lock wait, table changed, NOWAIT
 		return verdict{kind: failure.Transient}, true
 	case 1243, 1615: // a prepared statement is gone or out of date
 		return verdict{kind: failure.Transient, fate: replace}, true
 	case 1053, 1927, 4031: // shutdown, connection killed, idle for too long
-		return verdict{kind: failure.Transient, fate: abandon}, true
+		return lostSession, true
 	case 1969, 3024:
 		return verdict{kind: failure.Timeout}, true
 	case 1037, 1038, 1041, 1206, 1226, 1461, 1637: // out of memory, locks, quota, statements or transactions

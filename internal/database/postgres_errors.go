@@ -34,7 +34,7 @@ func (*postgres) classify(err error) (verdict, bool) {
 			return verdict{kind: failure.Overload, fate: abandon}, true
 		}
 	case "57P01", "57P02", "57P03", "57P05", "25P03", "25P04", "40003": // the session is ending, or in doubt
-		return verdict{kind: failure.Transient, fate: abandon}, true
+		return lostSession, true
 	case "25006": // read-only: a demoted primary
 		return verdict{kind: failure.Environment, fate: replace}, true
 	case "26000": // a prepared statement has been deallocated
@@ -52,7 +52,7 @@ func (*postgres) classify(err error) (verdict, bool) {
 	case e.Routine == "exec_stmt_raise": // RAISE, with whatever code its author chose
 		return verdict{kind: failure.Own}, true
 	case e.Fatal():
-		return verdict{kind: failure.Transient, fate: abandon}, true
+		return lostSession, true
 	case strings.HasPrefix(code, "22"), code == "42804", code == "42883": // a bad value, or a mismatch of types
 		v.tag = tagDoubtful
 	}
@@ -106,7 +106,7 @@ func (*postgres) review(ctx context.Context, s *Session, r request, v verdict) v
 	}
 	switch {
 	case err != nil:
-		return verdict{kind: failure.Transient, fate: abandon}
+		return lostSession
 	case stale > 0:
 		return verdict{kind: failure.Transient, fate: replace}
 	}

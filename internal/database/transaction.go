@@ -50,7 +50,7 @@ func (s *Session) Begin(ctx context.Context, writes bool) error {
 }
 
 // Commit ends the transaction, whether or not it succeeds. After an error of
-// kind Transient or Shutdown the work may still have been committed.
+// kind Transient, Doubtful or Shutdown the work may still have been committed.
 func (s *Session) Commit(ctx context.Context) error {
 	if !s.InTransaction() {
 		return s.noTransaction()

@@ -84,7 +84,11 @@ func (c *Context) Try(terminal string, m *message.Message) error {
 		return c.Send(terminal, m)
 	}
 	vars := c.walker.scope.Vars
-	err := c.walker.unit.Attempt(c.walker.ctx, func() error { return c.Send(terminal, m) })
+	err := c.walker.unit.Attempt(c.walker.ctx, func() error {
+		c.walker.catches++
+		defer func() { c.walker.catches-- }()
+		return c.Send(terminal, m)
+	})
 	if cause, ok := errors.AsType[*Error](err); ok && failure.KindOf(err) == failure.Own {
 		c.walker.scope.Vars = vars
 		return c.Divert(Catch, m, cause)
@@ -141,7 +145,13 @@ func (c *Context) Insert(dataSource string, insert *database.Insert, values []an
 // Database runs statements in the unit's transaction. The node must have
 // declared the data source, and must not keep the session or end its transaction.
 func (c *Context) Database(dataSource string, work func(*database.Session) error) error {
-	return c.recoverably(func() error { return c.walker.unit.Use(c.Context(), c.step, dataSource, work) })
+	return c.Statement(dataSource, "", work)
+}
+
+// Statement is Database for a node with several statements, each with a name of its own.
+// Only a message that passes the same statement can show that a failure there is another message's own.
+func (c *Context) Statement(dataSource, name string, work func(*database.Session) error) error {
+	return c.recoverably(func() error { return c.walker.unit.Use(c.Context(), c.step, dataSource, name, work) })
 }
 
 // CountRecords adds rows that the node has written with Database to the flow's records out.

@@ -16,8 +16,8 @@ import (
 type Unit interface {
 	// Insert writes a row, perhaps later and together with others. It copies the values.
 	Insert(ctx context.Context, row Row) error
-	// Use runs statements in the unit's transaction on a data source.
-	Use(ctx context.Context, by *Step, dataSource string, work func(*database.Session) error) error
+	// Use runs statements in the unit's transaction on a data source. statement is as in Context.Statement.
+	Use(ctx context.Context, by *Step, dataSource, statement string, work func(*database.Session) error) error
 	// Put holds an output until the commit, or sends it at once.
 	Put(ctx context.Context, output Output, immediate bool) error
 	// Flush does the pending database work, ahead of an irreversible effect.
@@ -53,6 +53,10 @@ type Transit struct {
 	// Failures counts the attempts that have failed, the last with LastFailure. Threshold is the flow's backoutThreshold.
 	Failures, Threshold int
 	LastFailure         error
+	// BlamedAt names the node whose doubtful failures evidence has shown to be the message's own.
+	BlamedAt string
+	// OnPassingFailure is set if a caller waits. It is called when the flow is handed a failure that may pass.
+	OnPassingFailure func()
 	// Serial is for nodes that number what they make, so that every attempt does it alike. It starts at zero.
 	Serial int
 	// TimeLimit is the flow's processing time-out; zero if it has none.
@@ -86,6 +90,8 @@ func (o *Output) IsReply() bool { return o.Broker == "" }
 type Error struct {
 	Node string
 	Err  error
+	// Operation is set if it arose in a database, and tells the node's statements apart.
+	Operation string
 }
 
 func (e *Error) Error() string { return "node " + e.Node + ": " + e.Err.Error() }

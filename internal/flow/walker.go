@@ -41,6 +41,8 @@ type Walker struct {
 	cause *Error
 	// guards counts the calls of Context.Guard in progress.
 	guards int
+	// catches counts those of Context.Try that have a Catch terminal.
+	catches int
 	// depth counts the nodes that the message is inside.
 	depth int
 }
@@ -179,6 +181,9 @@ func (w *Walker) visit(step *Step, m *message.Message) error {
 	}
 	if _, downstream := errors.AsType[*Error](err); downstream {
 		return err
+	}
+	if w.ctx.Err() == nil { // otherwise the error only stands for a stop or a processing time-out
+		err = c.Attribute(err)
 	}
 	failed := &Error{Node: step.Name, Err: err}
 	if c.handlesFailure && failure.KindOf(err) == failure.Own && w.depth < maxDepth {

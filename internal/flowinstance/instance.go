@@ -45,8 +45,8 @@ type Policy struct {
 	BackoutThreshold int
 	// CutOff, if set, is the time after which a unit that is not half done closes early.
 	CutOff time.Duration
-	// Waiting, if set, returns a few messages that wait for an instance. One may be
-	// tried and rolled back, to tell a slow message from a slow database.
+	// Waiting, if set, returns some messages that wait for an instance. In an ordered flow one may be
+	// tried and rolled back, to tell a bad message from an outage.
 	Waiting  func() []*Job
 	Watchdog Watchdog
 	Staging  Staging
@@ -68,7 +68,7 @@ type Result struct {
 	// Cut is set if jobs were left pending at the cut-off; Cancelled, if the watchdog cancelled a unit.
 	Cut, Cancelled bool
 	// Err is why jobs were left pending, unless they were cut or only wait for another attempt.
-	// It is never a message's own failure.
+	// It is never known to be a message's own failure. If it came of one message alone, it is a *SuspectError.
 	Err error
 }
 
@@ -91,8 +91,16 @@ func (in *Instance) run(ctx context.Context, jobs []*Job, policy Policy, line *p
 	in.unit.exactlyOnce, in.unit.timing, in.unit.connections.waited = policy.ExactlyOnce, Timing{}, 0
 	for _, job := range jobs {
 		job.setAside, job.RetryAt = false, time.Time{}
+		if job.Suspect != nil {
+			job.checkBlame(r.start)
+		}
 	}
 	err := r.finish(ctx, jobs)
+	for _, job := range jobs {
+		if job.Outcome != Pending {
+			job.Suspect.Close()
+		}
+	}
 
 	timing := in.unit.timing
 	timing.Waited = in.unit.connections.waited

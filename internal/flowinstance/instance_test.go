@@ -1,7 +1,6 @@
 package flowinstance_test
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -231,42 +230,6 @@ func TestAnImmediateOutputOutlivesAFailure(t *testing.T) {
 	flowinstance.New(plan).Run(t.Context(), jobs, flowinstance.Policy{BackoutThreshold: 1})
 	if outputs := jobs[0].Outputs; rig.Queue("NOW").Depth != 1 || len(outputs) != 1 || outputs[0].Queue != "IN.BACKOUT" {
 		t.Errorf("outputs: %v", outputs)
-	}
-}
-
-func TestTimeOutsAreBlamedOnlyOnAMessageThatStandsOut(t *testing.T) {
-	t.Parallel()
-	slow := flowtest.Func("slow", nil, func(_ *flow.Context, m *message.Message) error {
-		if data, _ := m.Bytes(); string(data) == "slow" {
-			return failure.Mark(failure.Timeout, errors.New("too slow"))
-		}
-		return nil
-	})
-	for name, c := range map[string]struct {
-		bodies    []string
-		backedOut int
-	}{
-		"alone":                     {[]string{"slow"}, 1},
-		"among others that succeed": {[]string{"slow", "slow", "fine"}, 2},
-		"all are slow":              {[]string{"slow", "slow", "slow"}, 0},
-	} {
-		t.Run(name, func(t *testing.T) {
-			plan := flowtest.NewRig(t).Plan(input+"- {name: s, type: slow}", slow)
-			instance, jobs, backedOut := flowinstance.New(plan), flowtest.Jobs(plan, "s", c.bodies...), 0
-			for range 10 {
-				for _, job := range jobs {
-					if job.Outcome != flowinstance.Pending {
-						continue
-					}
-					if instance.Run(t.Context(), []*flowinstance.Job{job}, flowinstance.Policy{BackoutThreshold: 1}); job.Outcome == flowinstance.BackedOut {
-						backedOut++
-					}
-				}
-			}
-			if backedOut != c.backedOut {
-				t.Errorf("%d were backed out, want %d", backedOut, c.backedOut)
-			}
-		})
 	}
 }
 

@@ -4,13 +4,16 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
+	"fmt"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/codes"
 	"go.opentelemetry.io/otel/trace"
 
+	"github.com/integrationserver/integrationserver/internal/evidence"
 	"github.com/integrationserver/integrationserver/internal/flow"
 	"github.com/integrationserver/integrationserver/internal/transport"
 	"github.com/integrationserver/integrationserver/pkg/message"
@@ -26,6 +29,8 @@ const (
 	BackedOut
 	// Repeated is a message that the ledger shows was dealt with before.
 	Repeated
+	// Dropped is a request whose caller left before it was run. There is nothing to settle.
+	Dropped
 )
 
 // Job is one input message and its progress.
@@ -50,14 +55,21 @@ type Job struct {
 	Outputs []flow.Output
 	// RetryAt is set on a pending job whose next attempt must wait.
 	RetryAt time.Time
+	// Suspect is set while it keeps failing for a reason that may not be its own. It then runs in a unit of its own.
+	Suspect *evidence.Suspect
 
 	attempts    int
 	lastFailure error
 	// verdict is why the job is to be backed out. From then on it is not run again.
-	verdict  error
-	expired  bool
-	waits    int // for other units
-	timeouts timeoutRecord
+	verdict error
+	expired bool
+	waits   int // for other units
+	// blamedAt is set during an attempt in which a doubtful failure at that site is the job's own.
+	blamedAt *evidence.Site
+	// passingFailure is zero until the flow is handed a failure that may pass, and then one more than Records were.
+	passingFailure atomic.Int64
+	// unclaimed has the job commit without a claim in the ledger.
+	unclaimed bool
 	// setAside keeps the job out of the rest of the current Run.
 	setAside bool
 	// acknowledged are the hooks that Acknowledged calls.
@@ -96,7 +108,31 @@ func (j *Job) transit(policy *Policy) flow.Transit {
 	if input := j.Input; input != nil {
 		t.Transactional = input.Route == "" && (input.Transactional == nil || input.Transactional(j.Headers))
 	}
+	if j.blamedAt != nil {
+		t.BlamedAt = j.blamedAt.Node
+	}
+	if j.callers() != nil {
+		t.OnPassingFailure = j.notePassingFailure
+	}
 	return t
+}
+
+// forgetWork is for a job whose attempt has been undone.
+func (j *Job) forgetWork() {
+	j.Outputs, j.Records, j.unclaimed = nil, 0, false
+	j.passingFailure.Store(0)
+}
+
+// Name says where users can find the message.
+func (j *Job) Name() string {
+	source := "input " + j.Input.Step.Name
+	if j.Input.ReadsQueue() {
+		source = j.Input.Source.Queue
+	}
+	if j.ID.Key != "" {
+		return fmt.Sprintf("id %.40s of %s", j.ID.Key, source)
+	}
+	return fmt.Sprintf("position %d of %s", j.ID.Position, source)
 }
 
 // onLastAttempt reports whether one more failure would back the job out.
@@ -138,7 +174,8 @@ func (j *Job) EndSpan() {
 	if j.Span == nil || j.Outcome == Pending {
 		return
 	}
-	j.Span.SetAttributes(attribute.String("integrationserver.outcome", [...]string{Applied: "applied", BackedOut: "backedOut", Repeated: "repeated"}[j.Outcome]))
+	outcomes := [...]string{Applied: "applied", BackedOut: "backedOut", Repeated: "repeated", Dropped: "dropped"}
+	j.Span.SetAttributes(attribute.String("integrationserver.outcome", outcomes[j.Outcome]))
 	if j.Outcome == BackedOut {
 		j.Span.SetStatus(codes.Error, j.verdict.Error())
 	}

@@ -14,6 +14,9 @@ func (r *run) reachLastStage(ctx context.Context) {
 		}
 		r.trail = r.passStages(ctx, r.unit.jobs, policy)
 	}
+	if r.trail != nil {
+		r.triedAt = r.trail.began
+	}
 	if t := r.trail; t != nil && t.doom != nil {
 		if errors.Is(t.doom, errCut) {
 			r.cutBefore(t.culprit)

@@ -90,6 +90,7 @@ func (in *Instance) startPipeline(ctx context.Context, units [][]*Job, policy Po
 	ctx, cancel := context.WithCancel(ctx)
 	port := make(chan *trail, len(units))
 	for _, jobs := range units {
+		dropAbandoned(jobs)
 		port <- newTrail(jobs)
 	}
 	close(port)

@@ -16,6 +16,7 @@ import (
 
 	"github.com/integrationserver/integrationserver/internal/database"
 	"github.com/integrationserver/integrationserver/internal/document"
+	"github.com/integrationserver/integrationserver/internal/evidence"
 	"github.com/integrationserver/integrationserver/internal/flow"
 	"github.com/integrationserver/integrationserver/internal/flowinstance/internal/ledger"
 	"github.com/integrationserver/integrationserver/internal/transport"
@@ -29,8 +30,10 @@ type Plan struct {
 	Probe     *flow.Probe
 	Log       zerolog.Logger
 
-	sources  []*source // in name order, the order in which units borrow
-	timeouts timeoutHistory
+	// Evidence is what the instances know between them of the messages that keep failing.
+	Evidence evidence.Log
+
+	sources []*source // in name order, the order in which units borrow
 	// caps has a token for each place that is taken.
 	caps        map[*flow.Cap]chan struct{}
 	awaitingCap atomic.Int32

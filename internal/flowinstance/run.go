@@ -6,18 +6,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/integrationserver/integrationserver/internal/evidence"
 	"github.com/integrationserver/integrationserver/internal/flow"
 	"github.com/integrationserver/integrationserver/internal/flowinstance/internal/ledger"
 	"github.com/integrationserver/integrationserver/pkg/failure"
-)
-
-// Attempts at a failing message are spaced by a delay that doubles from first to last.
-const (
-	firstRetryDelay = 250 * time.Millisecond
-	lastRetryDelay  = 30 * time.Second
-	// A wait for another unit starts much shorter, and stays under a second.
-	firstWait     = 5 * time.Millisecond
-	waitDoublings = 8
 )
 
 // run is one call of Instance.Run. It decides what to do when a unit fails.
@@ -36,12 +28,21 @@ type run struct {
 	arrived *trail
 	// trail is that of the unit being tried; nil if the flow has one stage.
 	trail *trail
+
+	// triedAt is when the last unit tried was begun, and notBegun is set if it failed before it reached a message.
+	triedAt  time.Time
+	notBegun bool
+	// shared is the first doubtful failure of a unit with several jobs.
+	shared sharedFailure
 }
 
 // finish commits the parts in order, splitting any that fails. It stops at the
-// first failure that is no message's own.
+// first failure that is not known to be a message's own, once it has narrowed that down as far as it can.
 func (r *run) finish(ctx context.Context, parts ...[]*Job) error {
 	for _, part := range parts {
+		if r.arrived == nil { // otherwise the early stages have run them already
+			dropAbandoned(part)
+		}
 		if slices.ContainsFunc(part, finishedOrSetAside) {
 			part = slices.DeleteFunc(slices.Clone(part), finishedOrSetAside)
 		}
@@ -60,14 +61,18 @@ func (r *run) finish(ctx context.Context, parts ...[]*Job) error {
 
 func finishedOrSetAside(job *Job) bool { return job.Outcome != Pending || job.setAside }
 
+func (r *run) startTry(jobs []*Job) {
+	r.unit.jobs, r.siftable, r.triedAt = jobs, false, time.Now()
+	r.last.ForgetPassed(nil)
+}
+
 // try runs jobs as one unit. On failure it rolls back, and names the job at fault if it can.
 func (r *run) try(ctx context.Context, jobs []*Job) (culprit *Job, err error) {
 	u := &r.unit
-	u.jobs, r.siftable = jobs, false
+	r.startTry(jobs)
 	r.reachLastStage(ctx)
 	ctx, watch := r.policy.Watchdog.start(ctx)
 	defer watch.stop()
-	r.last.ForgetPassed(nil)
 	for i, job := range jobs {
 		if u.doom != nil {
 			break
@@ -87,7 +92,7 @@ func (r *run) try(ctx context.Context, jobs []*Job) (culprit *Job, err error) {
 		}
 		r.commit(ctx) // a failure is in u.doom
 	}
-	culprit, err = u.culprit, u.doom
+	culprit, err, r.notBegun = u.culprit, u.doom, u.beginning
 	if err != nil && watch.cancelled() {
 		r.cancelled, err = true, r.overdue(err)
 	}
@@ -143,20 +148,25 @@ func (r *run) process(ctx context.Context, job *Job) {
 		u.turnTo(job, &r.policy)
 		rows, hooks := len(u.rows.rows), len(u.hooks)
 		err := r.walk(ctx, job)
-		if err == nil || u.doom != nil {
+		if u.doom != nil {
+			return
+		}
+		if err == nil {
+			u.allowResending(job)
 			return
 		}
 		// Once claimed, a job can leave the unit as a backout but not as a retry.
 		later := errors.Is(err, flow.ErrLater)
 		staysClaimed := u.exactlyOnce && u.begun && (later || !job.onLastAttempt(&r.policy))
-		if failure.KindOf(err) != failure.Own && !later || u.written || staysClaimed || r.trail.entangled() {
+		own := failure.KindOf(err) == failure.Own && !flow.MayPass(err)
+		if !own && !later || u.written || staysClaimed || r.trail.entangled() {
 			_ = u.fail(err, job)
 			return
 		}
 		// Nothing of it has reached a database, so the unit goes on without a rollback.
 		u.rows.truncate(rows)
 		u.endHooks(hooks, false)
-		job.Outputs, job.Records = nil, 0
+		job.forgetWork()
 		r.blame(job, err)
 	}
 	if job.verdict != nil {
@@ -174,7 +184,7 @@ func (r *run) record(jobs []*Job) {
 			job.Outcome = Applied
 		}
 	}
-	r.plan.timeouts.committed(r.passed)
+	r.testify(jobs)
 }
 
 // recover deals with a part that was rolled back.
@@ -182,73 +192,51 @@ func (r *run) recover(ctx context.Context, part []*Job, culprit *Job, err error)
 	if errors.Is(err, ledger.ErrClaimed) {
 		return r.skipRepeats(ctx, part)
 	}
-	if errors.Is(err, errCut) {
+	if errors.Is(err, errCut) || r.answerCaller(culprit, err) {
 		return r.finish(ctx, part)
 	}
-	kind, later := failure.KindOf(err), errors.Is(err, flow.ErrLater)
-	if kind != failure.Own && kind != failure.Timeout && !later {
+	kind := failure.KindOf(err)
+	if r.notBegun || kind == failure.Shutdown {
 		return err
 	}
-	if culprit == nil && len(part) == 1 {
-		culprit = part[0]
+	own := kind == failure.Own || errors.Is(err, flow.ErrLater)
+	if len(part) == 1 {
+		return r.recoverLone(ctx, part[0], err, own)
 	}
-	at := slices.Index(part, culprit)
-	switch {
-	case culprit == nil:
-		if kind == failure.Own && r.siftable && !r.sifted {
-			r.sifting, r.sifted = siftUnits, true
-			return r.finish(ctx, part)
-		}
-		return r.finish(ctx, part[:len(part)/2], part[len(part)/2:])
-	case culprit.verdict != nil:
-		// It was not even run, so the fault lies elsewhere.
-		return failure.Mark(failure.Environment, err)
-	case len(part) > 1:
+	if !own && (kind == failure.Overload || !evidence.Doubtful(err)) {
+		return err // more units now would make it worse; the next one is smaller
+	}
+	r.noteSharedFailure(err)
+	if culprit != nil {
 		// It is blamed only if it fails alone: the cause may be a neighbour's row that never commits.
 		// The rest goes in halves, or a unit full of bad messages would be claimed over and over.
+		at := slices.Index(part, culprit)
 		rest := part[at+1:]
 		return r.finish(ctx, part[:at], part[at:at+1], rest[:len(rest)/2], rest[len(rest)/2:])
-	case kind == failure.Timeout && !r.tooSlow(ctx, culprit, err):
-		r.postpone(culprit, firstRetryDelay, culprit.timeouts.count)
+	}
+	if kind == failure.Own && r.siftable && !r.sifted {
+		r.sifting, r.sifted = siftUnits, true
+		return r.finish(ctx, part)
+	}
+	return r.finish(ctx, part[:len(part)/2], part[len(part)/2:])
+}
+
+// recoverLone deals with a job that has failed in a unit of its own.
+func (r *run) recoverLone(ctx context.Context, job *Job, err error, own bool) error {
+	switch {
+	case job.verdict != nil && own:
+		// It was not even run, so the fault lies elsewhere.
+		return failure.Mark(failure.Environment, err)
+	case job.verdict != nil:
 		return err
-	}
-	r.blame(culprit, err)
-	return r.finish(ctx, part)
-}
-
-// blame counts a failed attempt against a job, unless the job only has to wait for another unit.
-func (r *run) blame(job *Job, err error) {
-	if errors.Is(err, flow.ErrLater) {
-		job.waits = min(job.waits+1, waitDoublings)
-		r.postpone(job, firstWait, job.waits)
-		return
-	}
-	if at, ok := errors.AsType[*flow.Error](err); ok {
-		r.plan.Probe.CountError(at)
-	}
-	last := job.onLastAttempt(&r.policy)
-	job.attempts, job.lastFailure = job.attempts+1, err
-	switch past := job.attempts - r.policy.BackoutThreshold; {
-	case last:
-		job.verdict = err
-	case past < 0:
-		r.postpone(job, firstRetryDelay, job.attempts)
-	case past == 0: // its input has another way for it, which has not failed yet
-		r.postpone(job, 0, 1)
+	case own:
+		r.blame(job, err)
 	default:
-		r.postpone(job, firstRetryDelay, past)
-	}
-}
-
-// postpone sets a job aside for a later attempt, with those that must not overtake it.
-func (r *run) postpone(job *Job, firstDelay time.Duration, failures int) {
-	job.setAside = true
-	job.RetryAt = time.Now().Add(min(firstDelay<<min(failures-1, 16), lastRetryDelay))
-	if r.policy.Ordered {
-		for _, later := range r.jobs[slices.Index(r.jobs, job):] {
-			later.setAside = later.setAside || later.Key == job.Key
+		if err := r.suspect(ctx, job, err); err != nil {
+			return err
 		}
 	}
+	return r.finish(ctx, []*Job{job})
 }
 
 // skipRepeats finishes the jobs that the ledger already has, and runs the rest.

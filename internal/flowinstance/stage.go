@@ -182,7 +182,7 @@ var errUndeclared = failure.Mark(failure.Environment, errors.New("the node uses 
 
 func (h *hand) Insert(context.Context, flow.Row) error { return errUndeclared }
 
-func (h *hand) Use(context.Context, *flow.Step, string, func(*database.Session) error) error {
+func (h *hand) Use(context.Context, *flow.Step, string, string, func(*database.Session) error) error {
 	return errUndeclared
 }
 

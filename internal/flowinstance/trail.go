@@ -24,6 +24,7 @@ type trail struct {
 	culprit   *Job
 	cancelled bool
 	elapsed   time.Duration
+	began     time.Time
 }
 
 // mark is one thing left to do for a job: a visit, an output or a failure.
@@ -35,9 +36,9 @@ type mark struct {
 }
 
 func newTrail(jobs []*Job) *trail {
-	t := &trail{jobs: jobs, marks: make([]mark, 0, len(jobs))}
+	t := &trail{jobs: jobs, marks: make([]mark, 0, len(jobs)), began: time.Now()}
 	for _, job := range jobs {
-		if job.verdict == nil {
+		if job.verdict == nil && job.Outcome == Pending {
 			t.marks = append(t.marks, mark{job: job, visit: job.arrival()})
 		}
 	}

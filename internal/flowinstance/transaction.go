@@ -107,8 +107,9 @@ func (u *unit) commitLoneRow(ctx context.Context) error {
 	defer u.stopwatch.Switch(u.stopwatch.Switch(row.By))
 	if err := session.Insert(ctx, row.Insert, u.rows.values); err != nil {
 		u.doubt(err)
-		return u.fail(&flow.Error{Node: row.By.Name, Err: err}, row.owner)
+		return u.fail(failedAt(databaseSite(row.By, ""), err), row.owner)
 	}
+	u.notePassed(databaseSite(row.By, ""))
 	return nil
 }
 
@@ -120,13 +121,17 @@ func (u *unit) doubt(err error) {
 }
 
 func (u *unit) holdOutputs(ctx context.Context) error {
+	i := u.plan.ledgerIndex()
 	var entries []ledger.Entry
 	for _, job := range u.jobs {
-		if len(job.Outputs) > 0 {
+		if job.unclaimed {
+			if err := u.plan.sources[i].ledger.Unclaim(ctx, u.connections.sessions[i], job.ID); err != nil {
+				return err
+			}
+		} else if len(job.Outputs) > 0 {
 			entries = append(entries, ledger.Entry{ID: job.ID, Outputs: job.Outputs})
 		}
 	}
-	i := u.plan.ledgerIndex()
 	return u.plan.sources[i].ledger.Hold(ctx, u.connections.sessions[i], entries, u.claimedAt)
 }
 
@@ -137,10 +142,11 @@ func (u *unit) end(ctx context.Context, committed bool) {
 	u.endHooks(0, committed)
 	if !committed {
 		for _, job := range u.jobs {
-			job.Outputs, job.Records = nil, 0
+			job.forgetWork()
 		}
 	}
 	u.rows.reset()
+	clear(u.passed)
 	u.jobs, u.current, u.transit, u.scopes = nil, nil, flow.Transit{}, u.scopes[:0]
 	u.beginning, u.begun, u.wroteAny, u.doom, u.culprit = false, false, false, nil, nil
 }

@@ -1,6 +1,7 @@
 package flowinstance
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"github.com/integrationserver/integrationserver/internal/database"
+	"github.com/integrationserver/integrationserver/internal/evidence"
 	"github.com/integrationserver/integrationserver/internal/flow"
 	"github.com/integrationserver/integrationserver/internal/transport"
 	"github.com/integrationserver/integrationserver/pkg/failure"
@@ -46,6 +48,8 @@ type unit struct {
 	claimedAt        time.Time
 	// written is set once anything of the current job has reached a database; wroteAny, of any job.
 	written, wroteAny bool
+	// passed has the statements that have succeeded, while the flow looks for evidence.
+	passed map[evidence.Site]bool
 	// doom ends the unit whatever the flow does about it. culprit, if known, caused it.
 	doom    error
 	culprit *Job
@@ -77,7 +81,7 @@ func (u *unit) Insert(ctx context.Context, row flow.Row) error {
 		return nil
 	}
 	// Someone is ready to handle its error, or counts who is writing it, so it must run now.
-	return u.Use(ctx, row.By, row.DataSource, func(s *database.Session) error {
+	return u.Use(ctx, row.By, row.DataSource, "", func(s *database.Session) error {
 		err := s.Insert(ctx, row.Insert, row.Values)
 		if err == nil {
 			u.CountRecords(1)
@@ -86,7 +90,7 @@ func (u *unit) Insert(ctx context.Context, row flow.Row) error {
 	})
 }
 
-func (u *unit) Use(ctx context.Context, by *flow.Step, dataSource string, work func(*database.Session) error) error {
+func (u *unit) Use(ctx context.Context, by *flow.Step, dataSource, statement string, work func(*database.Session) error) error {
 	if err := u.writeRows(ctx); err != nil {
 		return err
 	}
@@ -104,11 +108,38 @@ func (u *unit) Use(ctx context.Context, by *flow.Step, dataSource string, work f
 		}
 	}
 	err = work(session)
+	site := databaseSite(by, statement)
+	if err == nil {
+		u.notePassed(site)
+		return nil
+	}
+	if session.Usable() && ctx.Err() == nil { // otherwise no handler could go on with the transaction
+		err = u.transit.Attribute(by.Name, err)
+	}
 	// With no savepoint to return to, PostgreSQL accepts nothing more in this transaction.
-	if err != nil && (failure.KindOf(err) != failure.Own || len(u.scopes) == 0) {
-		return u.fail(&flow.Error{Node: by.Name, Err: err}, u.current)
+	if failure.KindOf(err) != failure.Own || len(u.scopes) == 0 {
+		return u.fail(failedAt(site, err), u.current)
 	}
 	return err
+}
+
+// databaseSite stands apart from its node, which a message can pass without the database, as by a cache.
+func databaseSite(by *flow.Step, statement string) evidence.Site {
+	return evidence.Site{Node: by.Name, Operation: cmp.Or(statement, "database")}
+}
+
+func failedAt(site evidence.Site, err error) error {
+	return &flow.Error{Node: site.Node, Operation: site.Operation, Err: err}
+}
+
+func (u *unit) notePassed(site evidence.Site) {
+	if !u.plan.Evidence.Watching() {
+		return
+	}
+	if u.passed == nil {
+		u.passed = map[evidence.Site]bool{}
+	}
+	u.passed[site] = true
 }
 
 // session returns the open transaction on a data source.
@@ -145,8 +176,9 @@ func (u *unit) writeBatches(ctx context.Context, batches []batch) (culprit *Job,
 			return nil, err
 		}
 		if err := session.Insert(ctx, b.Insert, b.Values); err != nil {
-			return b.owner, &flow.Error{Node: b.By.Name, Err: err}
+			return b.owner, failedAt(databaseSite(b.By, ""), err)
 		}
+		u.notePassed(databaseSite(b.By, ""))
 	}
 	return nil, nil
 }
@@ -211,7 +243,8 @@ func (u *unit) Attempt(ctx context.Context, work func() error) error {
 	end := (*database.Session).ReleaseSavepoint
 	if err != nil {
 		end = (*database.Session).RollbackTo
-		u.current.Outputs, u.current.Records = u.current.Outputs[:outputs], records
+		u.current.Outputs = u.current.Outputs[:outputs]
+		u.current.undoRecords(records)
 		u.endHooks(hooks, false)
 	}
 	for _, session := range savedOn {

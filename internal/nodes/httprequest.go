@@ -19,8 +19,9 @@ const errorTerminal = "error"
 func httpRequestType() flow.Type {
 	return flow.Type{
 		Name: "httpRequest",
-		Help: "Calls an HTTP service, with the message's body if the method has one. A 2xx response goes to out. 429 and 503 slow the flow, " +
-			"and 502 and 504 pause it. Any other goes to error if that is wired; otherwise 401 pauses the flow, and the rest fail the message. " +
+		Help: "Calls an HTTP service, with the message's body if the method has one. A 2xx response goes to out. " +
+			"Any other goes to error if that is wired, and otherwise is a doubtful failure. " +
+			"429, 502, 503 and 504 go to error only for an HTTP caller, or once they are shown to be the message's own. " +
 			"Methods but GET are irreversible, so the flow then has units of one message.",
 		Terminals:  []string{flow.Out, errorTerminal},
 		Properties: func() flow.Properties { return &httpRequest{} },
@@ -68,8 +69,12 @@ func (n *httpRequest) Process(c *flow.Context, m *message.Message) error {
 	response := m.WithBytes(data, n.Format)
 	terminal := flow.Out
 	if status/100 != 2 {
-		refusal := answer.Refusal()
-		if kind := failure.KindOf(refusal); kind != failure.Own && status != http.StatusUnauthorized || !c.Wired(errorTerminal) {
+		refusal := answer.Refusal(c)
+		if !c.Wired(errorTerminal) {
+			return refusal
+		}
+		attributed := c.Attribute(refusal)
+		if answer.Unavailable() && failure.KindOf(attributed) != failure.Own {
 			return refusal
 		}
 		terminal = errorTerminal

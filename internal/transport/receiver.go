@@ -89,3 +89,15 @@ type Replier interface {
 	// Reply is called after the message's unit has committed, and before Ack.
 	Reply(id Identity, reply Outgoing)
 }
+
+// Callers is a Replier whose senders wait for their answers, and send again what has failed.
+type Callers interface {
+	// Drop forgets a message if no one waits for its answer any more, and reports whether it has.
+	// Such a message must be neither answered nor acknowledged.
+	Drop(id Identity) bool
+	// WillResend reports whether a reply invites the caller to send the message again under the same identity.
+	WillResend(id Identity, reply Outgoing) bool
+}
+
+// RetryAfter is a note on the backout copy that Callers get for a failure which may pass. It holds seconds.
+const RetryAfter = "Retry-After"

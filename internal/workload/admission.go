@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -95,6 +96,9 @@ func (a *admission) makeRoom(key string, count int) *lane {
 // oldest is when the next message to be taken arrived. There must be one.
 func (a *admission) oldest() time.Time { return a.open[0].waiting[0].arrived }
 
+// next is the next message to be taken. There must be one.
+func (a *admission) next() *flowinstance.Job { return a.open[0].waiting[0].job }
+
 // peek returns up to count of the messages that are here, whether or not they could start.
 func (a *admission) peek(count int) (jobs []*flowinstance.Job) {
 	for _, l := range a.lanes {
@@ -106,12 +110,15 @@ func (a *admission) peek(count int) (jobs []*flowinstance.Job) {
 }
 
 // take removes up to count messages, stopping early once they amount to bytes.
-// In an ordered flow their lanes stay closed until giveBack.
+// A suspect is taken alone. In an ordered flow their lanes stay closed until giveBack.
 func (a *admission) take(count, bytes int) []*flowinstance.Job {
 	jobs := make([]*flowinstance.Job, 0, min(count, a.ready))
-	for len(jobs) < count && bytes > 0 && a.canStart() {
+	fits := func(job *flowinstance.Job) bool {
+		return len(jobs) == 0 || job.Suspect == nil && jobs[0].Suspect == nil
+	}
+	for len(jobs) < count && bytes > 0 && a.canStart() && fits(a.next()) {
 		l := a.close()
-		for len(l.waiting) > 0 && len(jobs) < count && bytes > 0 && a.permitted(l.waiting[0].job) {
+		for len(l.waiting) > 0 && len(jobs) < count && bytes > 0 && fits(l.waiting[0].job) && a.permitted(l.waiting[0].job) {
 			job := l.waiting[0].job
 			l.waiting[0], l.waiting = waitingJob{}, l.waiting[1:]
 			a.permit(job)
@@ -198,19 +205,51 @@ func (a *admission) postpone(p postponement) {
 	a.postponed = slices.Insert(a.postponed, i, p)
 }
 
-// resume readies what is due, and returns when more will be; zero if never.
-func (a *admission) resume(now time.Time) time.Time {
-	for len(a.postponed) > 0 {
-		p := a.postponed[0]
-		if p.due.After(now) {
-			return p.due
-		}
-		a.postponed[0], a.postponed = postponement{}, a.postponed[1:]
-		if p.lane != nil {
-			a.release(p.lane, true)
-		} else {
-			a.prepend(waitingJob{job: p.job})
-		}
+// resume readies up to so many that are due, and returns when more will be; zero if never.
+func (a *admission) resume(now time.Time, most int) time.Time {
+	due := 0
+	for due < min(most, len(a.postponed)) && !a.postponed[due].due.After(now) {
+		due++
 	}
-	return time.Time{}
+	for _, p := range slices.Backward(a.postponed[:due]) {
+		a.readmit(p)
+	}
+	a.postponed = slices.Delete(a.postponed, 0, due)
+	if len(a.postponed) == 0 {
+		return time.Time{}
+	}
+	return a.postponed[0].due
+}
+
+// resumeSuspects readies, oldest first, the suspects whose sites another message has just passed.
+func (a *admission) resumeSuspects() {
+	var ready []postponement
+	a.postponed = slices.DeleteFunc(a.postponed, func(p postponement) bool {
+		isReady := p.first().Suspect.Ready()
+		if isReady {
+			ready = append(ready, p)
+		}
+		return isReady
+	})
+	slices.SortFunc(ready, func(x, y postponement) int { return cmp.Compare(x.first().Sent, y.first().Sent) })
+	for _, p := range slices.Backward(ready) {
+		a.readmit(p)
+	}
+}
+
+// first is the job that the postponement is for.
+func (p postponement) first() *flowinstance.Job {
+	if p.lane != nil {
+		return p.lane.waiting[0].job
+	}
+	return p.job
+}
+
+// readmit puts what was postponed ahead of all else.
+func (a *admission) readmit(p postponement) {
+	if p.lane != nil {
+		a.release(p.lane, true)
+	} else {
+		a.prepend(waitingJob{job: p.job})
+	}
 }

@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"math"
 	"slices"
 	"strconv"
 	"testing"
@@ -86,7 +87,7 @@ func TestAdmissionProperties(t *testing.T) {
 					finish(rapid.IntRange(0, len(units)-1).Draw(r, "unit"), rapid.IntRange(0, 3).Draw(r, "committed"), rapid.Bool().Draw(r, "postpone"))
 				}
 			},
-			"wait": func(*rapid.T) { now = now.Add(600 * time.Millisecond); a.resume(now) },
+			"wait": func(*rapid.T) { now = now.Add(600 * time.Millisecond); a.resume(now, math.MaxInt) },
 			"": func(r *rapid.T) {
 				if a.count != added-finished-len(slices.Concat(units...)) || a.bytes != 2*a.count || (a.ready > 0) != (len(a.open) > 0) {
 					r.Fatalf("the books are off: %+v", a)
@@ -95,7 +96,7 @@ func TestAdmissionProperties(t *testing.T) {
 		})
 
 		now = now.Add(time.Hour)
-		for a.resume(now); ; {
+		for a.resume(now, math.MaxInt); ; {
 			if take(3); len(units) == 0 {
 				break
 			}

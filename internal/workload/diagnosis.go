@@ -45,6 +45,8 @@ const (
 	stuckAfter, stuckFactor = 10 * time.Second, 5
 	// It counts as failing for this long after it has quarantined a file.
 	quarantineNews = time.Minute
+	// It does once a message has been failing for this long.
+	suspectNews = time.Second
 	// Messages must wait for this share of the time before a flow counts as limited.
 	limitedShare = 0.5
 )
@@ -103,6 +105,8 @@ func (e *examination) diagnose() Diagnosis {
 		return diagnosed(Stuck, "%d of %d instances finished nothing in the last %s: %s", overdue, e.Instances, e.now.Sub(e.began[overdue-1]).Round(time.Second), where).at(node)
 	case e.now.Sub(e.quarantinedAt) < quarantineNews:
 		return diagnosed(Failing, "Node %s has quarantined a file, %d since the flow started", e.quarantinedBy, e.Quarantined).at(e.quarantinedBy)
+	case e.SuspectCount > 0 && e.now.Sub(e.Suspects[0].Since) > suspectNews:
+		return e.suspecting()
 	case e.Busy == 0 && e.ReadAhead == 0 && e.now.Sub(e.workedAt) > idleAfter:
 		return diagnosed(Idle, "Idle: no messages are waiting")
 	case e.retries > e.units:
@@ -127,6 +131,15 @@ func (e *examination) duration() string {
 		return ""
 	}
 	return " for " + max(time.Second, e.now.Sub(e.Since)).Round(time.Second).String()
+}
+
+func (e *examination) suspecting() Diagnosis {
+	first := e.Suspects[0]
+	who := "The message at " + first.Message + " keeps failing, and waits"
+	if e.SuspectCount > 1 {
+		who = fmt.Sprintf("The message at %s and %d more keep failing, and wait", first.Message, e.SuspectCount-1)
+	}
+	return diagnosed(Failing, "%s while the flow reads on: %s", who, first.Error).at(first.Node)
 }
 
 func (e *examination) backingOut() Diagnosis {

@@ -3,6 +3,7 @@ package workload
 import (
 	"context"
 	"fmt"
+	"math"
 	"time"
 
 	"github.com/integrationserver/integrationserver/internal/flowinstance"
@@ -27,9 +28,10 @@ type task struct {
 // advance starts all that can start, and wakes the readers that have room.
 func (s *scheduler) advance(now time.Time) {
 	for _, f := range s.feeds {
-		s.wakeAt(f.queue.resume(now), now)
+		s.resume(f, now)
 		f.queue.expire(now)
 	}
+	s.evidenceCame = false
 	s.watchRate(now)
 	s.shareRate(now)
 	s.fitCrew()
@@ -43,6 +45,23 @@ func (s *scheduler) advance(now time.Time) {
 		if _, hasRoom := s.window(f); hasRoom {
 			f.room.Broadcast()
 		}
+	}
+}
+
+// resume readies the messages that are due for another attempt.
+func (s *scheduler) resume(f *feed, now time.Time) {
+	if s.evidenceCame {
+		f.queue.resumeSuspects()
+	}
+	switch {
+	case !s.brake.on:
+		s.wakeAt(f.queue.resume(now, math.MaxInt), now)
+	case f.probing || f.queue.ready > 0:
+		// A new message makes the better probe: those that have failed may all be bad.
+	case s.brake.probeAt.After(now):
+		s.wakeAt(s.brake.probeAt, now)
+	default:
+		s.wakeAt(f.queue.resume(now, 1), now)
 	}
 }
 
@@ -92,9 +111,9 @@ func (s *scheduler) startNext(now time.Time) (started bool) {
 
 func (s *scheduler) startTask(f *feed, now time.Time) {
 	jobs := f.queue.take(s.taskSize(f), maxUnitBytes)
-	s.crew.assign(task{ctx: s.generation, started: now, feed: f, jobs: jobs, unitSize: s.unitSize(f, len(jobs)), probe: s.braked, policy: f.policy})
+	s.crew.assign(task{ctx: s.generation, started: now, feed: f, jobs: jobs, unitSize: s.unitSize(f, len(jobs)), probe: s.brake.on, policy: f.policy})
 	f.busy++
-	f.probing = s.braked
+	f.probing = s.brake.on
 	if s.settings.MaximumRate > 0 {
 		s.pacer.spend(len(jobs), now)
 	}
@@ -110,8 +129,8 @@ func (s *scheduler) unitIsDue(f *feed, now time.Time) bool {
 	}
 	var due time.Time
 	switch {
-	case s.braked:
-		due = s.probeAt
+	case s.brake.on:
+		due = s.brake.nextProbe(f.queue.next())
 	case s.settings.CommitInterval > 0 && f.queue.ready < s.unitLimit(f) && f.queue.bytes < maxUnitBytes:
 		due = f.queue.oldest().Add(s.settings.CommitInterval)
 	}
@@ -142,7 +161,7 @@ func (s *scheduler) unitLimit(f *feed) int {
 // taskLimit is the most messages that an instance may be given at once.
 func (s *scheduler) taskLimit(f *feed) int {
 	unit := s.unitLimit(f)
-	if s.braked {
+	if s.brake.on {
 		return unit
 	}
 	most := min(unit*depth(s.layout), maxReady)
@@ -168,7 +187,7 @@ func (s *scheduler) taskSize(f *feed) int {
 
 // unitSize cuts a task into enough units to keep every stage at work.
 func (s *scheduler) unitSize(f *feed, jobs int) int {
-	if s.fillsUnits() || s.braked {
+	if s.fillsUnits() || s.brake.on {
 		return s.unitLimit(f)
 	}
 	units := depth(s.layout)
@@ -211,7 +230,7 @@ func (s *scheduler) newPolicy(f *feed) flowinstance.Policy {
 func (s *scheduler) peek(f *feed) []*flowinstance.Job {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return f.queue.peek(2 * brakedReadAhead)
+	return f.queue.peek(lookAhead)
 }
 
 // restartInstances rolls back every unit in progress, and has each worker make its instance anew.

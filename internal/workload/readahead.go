@@ -7,7 +7,7 @@ const (
 	maxReady = 2048
 	// lookAhead is how far a flow reads past messages that cannot start yet, to find some that can.
 	lookAhead = 1000
-	// brakedReadAhead is enough to probe with, and to compare a slow message with others.
+	// brakedReadAhead is enough to probe with.
 	brakedReadAhead = 8
 	// maxWaitingBytes bounds all messages in the admission of a feed.
 	maxWaitingBytes = 2 * maxUnitBytes
@@ -35,11 +35,11 @@ func (s *scheduler) window(f *feed) (w transport.Window, hasRoom bool) {
 		round = min(round, pacedUnit(s.pacer.rate, readAheadTime))
 	}
 	round = max(round, s.taskLimit(f))
-	if s.braked {
+	if s.brake.on {
 		round = brakedReadAhead
 	}
 	most := 2 * round
-	if s.settings.Order != QueueOrder {
+	if s.settings.Order != QueueOrder || s.brake.on && s.flow.plan.Evidence.Watching() {
 		most += lookAhead
 	}
 	w = transport.Window{Count: min(2*round-f.queue.ready, most-f.queue.count), Bytes: maxWaitingBytes - f.queue.bytes}

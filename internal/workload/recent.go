@@ -88,7 +88,7 @@ func (r *recent) unitEnded(unit unitResult, now time.Time) {
 			r.applied++
 		case flowinstance.BackedOut:
 			r.backedOut++
-		case flowinstance.Pending:
+		case flowinstance.Pending, flowinstance.Dropped:
 		}
 	}
 	if unit.Err != nil {

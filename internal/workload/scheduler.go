@@ -15,7 +15,6 @@ import (
 // conditions that change with time alone. An idle flow therefore costs nothing.
 type scheduler struct {
 	flow    *Flow
-	brake   trouble
 	workers sync.WaitGroup
 	share   share
 
@@ -45,10 +44,9 @@ type scheduler struct {
 	generation    context.Context
 	endGeneration context.CancelFunc
 
-	// After overload or an environment fault the flow is braked: it reads next to
-	// nothing, and from probeAt on it runs one unit of each feed, a probe, until one succeeds.
-	braked  bool
-	probeAt time.Time
+	brake brake
+	// evidenceCame is set when messages have passed while others are suspects.
+	evidenceCame bool
 	// holds counts the stages of the settler that cannot reach their broker.
 	holds int
 
@@ -65,7 +63,8 @@ const (
 )
 
 func newScheduler(f *Flow, settings Settings) *scheduler {
-	s := &scheduler{flow: f, brake: trouble{log: f.log}}
+	s := &scheduler{flow: f}
+	s.brake.log = f.log
 	s.crew.busy = map[*worker]time.Time{}
 	for _, inputs := range groupInputs(f.plan.Graph) {
 		s.feeds = append(s.feeds, s.newFeed(inputs, settings))
@@ -145,7 +144,7 @@ func (s *scheduler) elapse(now time.Time) {
 	if s.tuner != nil {
 		s.tuner.elapse(now, s.tuned())
 	}
-	if s.braked || s.holds > 0 {
+	if s.brake.on || s.holds > 0 {
 		for _, f := range s.feeds {
 			f.queue.clockStart = now // an outage is no wait at the gate
 		}
@@ -196,7 +195,7 @@ func (s *scheduler) unitEnded(w *worker, t task, unit unitResult) (goOn bool) {
 		s.crew.busy[w] = now
 		t.feed.queue.returnPermits(unit.jobs)
 		s.learn(t, unit, now)
-		goOn = s.state == running && !s.braked && s.holds == 0
+		goOn = s.state == running && !s.brake.on && s.holds == 0
 	})
 	return goOn
 }
@@ -229,19 +228,18 @@ func (s *scheduler) learn(t task, result unitResult, now time.Time) {
 	switch {
 	case result.Cut:
 		t.feed.sizer.lower(finishedIn(result.jobs)/overrun, now)
+	case isSuspectError(result.Err):
+		// Small units let several messages pass, one after another, between the suspect's attempts.
+		t.feed.sizer.lower(1, now)
 	case result.Err != nil && !kind.Pauses() && kind != failure.Shutdown:
 		t.feed.sizer.lower(len(result.jobs)/2, now)
 	case result.Err == nil && result.Transactions == 1 && !t.started.Before(t.feed.sizer.loweredAt):
 		t.feed.sizer.observe(s.settings, len(result.jobs), result.Timing)
 	}
 
-	slows := kind.Pauses() || kind == failure.Overload || kind == failure.Timeout
-	switch {
-	case result.Err == nil && t.probe:
-		s.braked = false
-		s.brake.succeeded()
-	case slows && (t.probe || !s.braked): // units that began before the brake tell nothing new
-		s.braked, s.probeAt = true, now.Add(s.brake.failed(result.Err))
+	s.brake.unitEnded(result.Err, t.probe, now)
+	if s.flow.plan.Evidence.Watching() && finishedIn(result.jobs) > 0 {
+		s.evidenceCame = true
 	}
 }
 
@@ -296,6 +294,7 @@ func (s *scheduler) stop() {
 // wait returns when every worker has ended, and gives up the flow's claim on its gate and its pools.
 func (s *scheduler) wait() {
 	s.workers.Wait()
+	s.flow.plan.Evidence.Forget()
 	s.update(func(time.Time) {
 		s.pacer.release()
 		for _, f := range s.feeds {

@@ -8,10 +8,17 @@ import (
 )
 
 func (f *Flow) running(settings Settings) flow.Running {
-	return flow.Running{Resources: &f.plan.Resources, Log: f.plan.Log, Ordered: settings.Order != Unordered, Quarantined: f.recordQuarantine, Paused: func() bool {
-		_, cause := f.worstTrouble()
-		return pauses(cause)
-	}}
+	return flow.Running{
+		Resources: &f.plan.Resources, Log: f.plan.Log, Ordered: settings.Order != Unordered,
+		Quarantined: f.recordQuarantine, Paused: f.turnsCallersAway,
+	}
+}
+
+// turnsCallersAway reports an outage that every request would meet. Messages that fail at a node are
+// none, however many they are: the next may pass, or take another way.
+func (f *Flow) turnsCallersAway() bool {
+	_, cause := f.worstTrouble(func(err error) bool { return !isSuspectError(err) })
+	return pauses(cause)
 }
 
 // serve runs a node's service until the flow has stopped.

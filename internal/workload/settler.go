@@ -67,6 +67,9 @@ func (s *settler) add(jobs []*flowinstance.Job) {
 			continue
 		}
 		job.EndSpan()
+		if job.Outcome == flowinstance.Dropped {
+			continue
+		}
 		job.Message = nil // its parsed body is no longer needed
 		unit.jobs = append(unit.jobs, job)
 		unit.weight += int64(jobWeight + len(job.Data))

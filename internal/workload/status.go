@@ -8,6 +8,7 @@ import (
 
 	hdrhistogram "github.com/HdrHistogram/hdrhistogram-go"
 
+	"github.com/integrationserver/integrationserver/internal/evidence"
 	"github.com/integrationserver/integrationserver/internal/flow"
 	"github.com/integrationserver/integrationserver/internal/flowinstance"
 	"github.com/integrationserver/integrationserver/pkg/failure"
@@ -24,6 +25,8 @@ const (
 	Paused  State = "paused"
 	Stopped State = "stopped"
 )
+
+const shownSuspects = 10
 
 // Status is a flow at one moment.
 type Status struct {
@@ -52,6 +55,11 @@ type Status struct {
 	// Stages is 1 for a flow whose instances have one thread each. Threads counts those that a dynamic flow shares.
 	Stages  int `json:"stages"`
 	Threads int `json:"threads,omitempty"`
+
+	// SuspectCount counts the messages that keep failing, with nothing to show yet that the fault is their own.
+	// Suspects describes those that have done so for longest.
+	SuspectCount int               `json:"suspectCount,omitempty"`
+	Suspects     []evidence.Report `json:"suspects,omitempty"`
 
 	Available *Availability `json:"available,omitempty"`
 	Gate      *GateStatus   `json:"gate,omitempty"`
@@ -101,7 +109,7 @@ func (c *counters) record(jobs []*flowinstance.Job, result flowinstance.Result) 
 			c.BackedOut++
 		case flowinstance.Repeated:
 			c.Repeats++
-		case flowinstance.Pending:
+		case flowinstance.Pending, flowinstance.Dropped:
 		}
 	}
 	switch {
@@ -134,8 +142,9 @@ func (f *Flow) Status() Status {
 	f.counters.mu.Lock()
 	status.Counts = f.counters.Counts
 	f.counters.mu.Unlock()
+	status.Suspects, status.SuspectCount = f.plan.Evidence.Reports(shownSuspects)
 
-	if since, cause := f.worstTrouble(); cause != nil && status.State != Stopped {
+	if since, cause := f.worstTrouble(func(error) bool { return true }); cause != nil && status.State != Stopped {
 		status.Cause, status.Since = firstLine(cause), since
 		if pauses(cause) || status.State == Starting {
 			status.State = Paused
@@ -148,9 +157,9 @@ func (f *Flow) Status() Status {
 
 // worstTrouble prefers what pauses the flow to what only slows it. An idle flow
 // has not run into an outage yet, so the health of what it uses counts too.
-func (f *Flow) worstTrouble() (since time.Time, cause error) {
+func (f *Flow) worstTrouble(counts func(error) bool) (since time.Time, cause error) {
 	consider := func(from time.Time, err error) {
-		if err != nil && (cause == nil || pauses(err) && !pauses(cause)) {
+		if err != nil && counts(err) && (cause == nil || pauses(err) && !pauses(cause)) {
 			since, cause = from, err
 		}
 	}

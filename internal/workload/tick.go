@@ -12,7 +12,7 @@ import (
 func (s *scheduler) offerTick(w *worker) {
 	s.update(func(now time.Time) {
 		i := slices.Index(s.crew.idle, w)
-		if i < 0 || s.state != running || s.braked || s.holds > 0 || s.fenced(now) || !s.flow.host.take(&s.share) {
+		if i < 0 || s.state != running || s.brake.on || s.holds > 0 || s.fenced(now) || !s.flow.host.take(&s.share) {
 			return
 		}
 		s.crew.idle = slices.Delete(s.crew.idle, i, i+1)

@@ -128,7 +128,9 @@ func (w *worker) runUnits(t task) {
 }
 
 func (w *worker) backOff(err error) {
-	if kind := failure.KindOf(err); err == nil || kind != failure.Transient && kind != failure.Deadlock {
+	kind := failure.KindOf(err)
+	passing := kind == failure.Transient || kind == failure.Deadlock || kind == failure.Doubtful && !isSuspectError(err)
+	if !passing {
 		w.failures = 0
 		return
 	}

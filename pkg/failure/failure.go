@@ -1,15 +1,16 @@
-// Package failure says whose fault an error is. The engine decides from that
-// alone whether to back a message out, try again, or pause the flow.
+// Package failure says what is known of an error's cause. From that, and from how other messages fare, the
+// engine decides whether to back a message out, try again, or pause the flow.
 package failure
 
 import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 )
 
-// Kind is the cause of an error. The kinds fall into four classes: the
-// message's own, transient, environment and shutdown.
+// Kind is the cause of an error, as far as that is known. Own is blamed on the message at once. Transient, Deadlock
+// and Shutdown never are. The others are if one message keeps drawing them while other messages pass the same node.
 type Kind int
 
 const (
@@ -17,7 +18,7 @@ const (
 	// It is the only kind that a flow can handle, or that leads to a backout.
 	Own Kind = iota
 
-	// Transient is a passing fault, such as a lost connection or a lock wait
+	// Transient is a passing fault that no message causes, such as a lock wait
 	// that expired. The work is tried again.
 	Transient
 	// Deadlock is transient, and less likely to recur in a smaller unit.
@@ -36,13 +37,18 @@ const (
 
 	// Shutdown is work cut short because its flow is stopping.
 	Shutdown
+
+	// Doubtful may be the message's fault or the environment's: an unlisted code, a lost connection, an HTTP 500.
+	Doubtful
 )
 
 // Pauses reports whether the kind is in the environment class.
 func (k Kind) Pauses() bool { return k == Unreachable || k == Environment }
 
 func (k Kind) String() string {
-	names := [...]string{"own", "transient", "deadlock", "overload", "timeout", "unreachable", "environment", "shutdown"}
+	names := [...]string{
+		"own", "transient", "deadlock", "overload", "timeout", "unreachable", "environment", "shutdown", "doubtful",
+	}
 	if k < 0 || int(k) >= len(names) {
 		return fmt.Sprintf("Kind(%d)", int(k))
 	}
@@ -82,4 +88,23 @@ func KindOf(err error) Kind {
 		return Timeout
 	}
 	return Own
+}
+
+type askedToWait struct {
+	error
+	wait time.Duration
+}
+
+func (a askedToWait) Unwrap() error { return a.error }
+
+// WithRetryAfter returns err as an Overload whose source has asked to be left alone for a time, which may be zero.
+// The flow waits that long, and the error is never blamed on a message.
+func WithRetryAfter(wait time.Duration, err error) error {
+	return marked{askedToWait{err, wait}, Overload}
+}
+
+// RetryAfter returns the wait that WithRetryAfter has attached to err, if it has.
+func RetryAfter(err error) (wait time.Duration, asked bool) {
+	a, asked := errors.AsType[askedToWait](err)
+	return a.wait, asked
 }

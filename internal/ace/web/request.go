@@ -91,7 +91,7 @@ func (n *request) Process(c *flow.Context, m *message.Message) error {
 	if answer.Status/100 == 2 {
 		return n.deliver(c, m, call, answer, flow.Out)
 	}
-	refusal := answer.Refusal()
+	refusal := answer.Refusal(c)
 	if answer.Status == http.StatusUnauthorized { // flows pass on their clients' credentials
 		refusal = failure.Mark(failure.Own, refusal)
 	}

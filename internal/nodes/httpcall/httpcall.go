@@ -23,6 +23,8 @@ type Client struct {
 	Connections *http.Transport
 	// Redirects is how many it follows. One could take the headers, secrets among them, anywhere.
 	Redirects int
+
+	waits waits
 }
 
 // NewClient is for a node whose calls usually have the given time.
@@ -60,6 +62,9 @@ func (cl *Client) Do(c *flow.Context, request *http.Request, timeout time.Durati
 	if sandbox := c.Resources().Sandbox; sandbox != nil {
 		client.Transport = sandbox.HTTP
 	}
+	if err := cl.waits.check(request.URL.Host, time.Now()); err != nil {
+		return nil, err
+	}
 	ctx, cancel := context.WithTimeout(request.Context(), timeout)
 	defer cancel()
 	response, err := client.Do(request.WithContext(ctx))
@@ -74,11 +79,21 @@ func (cl *Client) Do(c *flow.Context, request *http.Request, timeout time.Durati
 	case err != nil && ended != nil:
 		return nil, failure.Errorf(failure.Timeout, "%s did not answer within %s", request.URL.Host, timeout)
 	case err != nil:
-		return nil, failure.Errorf(failure.Unreachable, "%s: %w", request.URL.Host, WithoutURL(err))
+		return nil, failure.Errorf(kindOfLoss(err), "%s: %w", request.URL.Host, WithoutURL(err))
 	case len(data) > maxSize:
 		return nil, fmt.Errorf("the response is larger than the limit of %v for a message", document.Size(maxSize))
 	}
-	return &Answer{response.StatusCode, response.Header, data, request.URL.Host, response.Proto + " " + response.Status}, nil
+	answer := &Answer{response.StatusCode, response.Header, data, request.URL.Host, response.Proto + " " + response.Status}
+	cl.waits.note(c.Identity(), answer, time.Now())
+	return answer, nil
+}
+
+// kindOfLoss tells a service that cannot be reached from one that broke off a call, which the request may have caused.
+func kindOfLoss(err error) failure.Kind {
+	if op, ok := errors.AsType[*net.OpError](err); ok && op.Op == "dial" {
+		return failure.Unreachable
+	}
+	return failure.Doubtful
 }
 
 // Head has those of the headers that a message may carry.
@@ -86,18 +101,39 @@ func (a *Answer) Head() *message.Response {
 	return &message.Response{Status: a.Status, Line: a.line, Headers: httpin.Headers(a.Header)}
 }
 
-// Refusal is the answer as an error, of the kind that its status suggests.
-func (a *Answer) Refusal() error {
-	kind := failure.Own
-	switch a.Status {
-	case http.StatusTooManyRequests, http.StatusServiceUnavailable:
-		kind = failure.Overload
-	case http.StatusBadGateway, http.StatusGatewayTimeout:
-		kind = failure.Unreachable
-	case http.StatusUnauthorized:
-		kind = failure.Environment
+// Refusal is the answer as an error. No status proves that the message is at fault, since a service can give
+// any to all. One that speaks of the request is taken at its word if that backs nothing out, and so is a mock's.
+func (a *Answer) Refusal(c *flow.Context) error {
+	err := fmt.Errorf("%s answered %d %s: %.200q", a.host, a.Status, http.StatusText(a.Status), a.Body)
+	if wait, asked := a.retryAfter(time.Now()); asked {
+		return failure.WithRetryAfter(wait, err)
 	}
-	return failure.Errorf(kind, "%s answered %d %s: %.200q", a.host, a.Status, http.StatusText(a.Status), a.Body)
+	switch {
+	case a.Status == http.StatusServiceUnavailable:
+		return failure.Mark(failure.Overload, err)
+	case a.Status == http.StatusUnauthorized:
+		return failure.Mark(failure.Environment, err)
+	case a.aboutRequest() && c.Handled(), c.Resources().Sandbox != nil:
+		return err
+	}
+	return failure.Mark(failure.Doubtful, err)
+}
+
+func (a *Answer) aboutRequest() bool {
+	switch a.Status {
+	case http.StatusForbidden, http.StatusProxyAuthRequired, http.StatusRequestTimeout, http.StatusTooEarly:
+		return false
+	}
+	return a.Status < 500
+}
+
+// Unavailable reports whether the answer says only that the service cannot be had at present.
+func (a *Answer) Unavailable() bool {
+	switch a.Status {
+	case http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
+		return true
+	}
+	return false
 }
 
 // WithoutURL keeps a key in a query out of logs and backout copies.

@@ -98,7 +98,7 @@ func (route *Route) deliveryOf(r *http.Request, body []byte) transport.Delivery 
 		set(User, user)
 	}
 	key := rand.Text()
-	if given := r.Header.Get("Idempotency-Key"); given != "" {
+	if given := r.Header.Get(idempotencyKey); given != "" {
 		sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q", user, r.Method, r.URL.RequestURI(), given))
 		key = hex.EncodeToString(sum[:16])
 	}
@@ -125,8 +125,10 @@ func problem(status int, detail string) *answer {
 	return &answer{status, message.Headers{"Content-Type": {"application/problem+json"}}, append(body, '\n'), detail}
 }
 
-func unavailable(detail string) *answer {
-	a := problem(http.StatusServiceUnavailable, detail)
+func unavailable(detail string) *answer { return retryLater(http.StatusServiceUnavailable, detail) }
+
+func retryLater(status int, detail string) *answer {
+	a := problem(status, detail)
 	a.headers["Retry-After"] = []string{"1"}
 	return a
 }

@@ -161,7 +161,8 @@ func (r *receiver) await(ctx context.Context, e *exchange, deadline time.Time) *
 	case e.given:
 		return e.answer
 	}
-	return problem(http.StatusGatewayTimeout, "the flow has not finished in time, and may yet commit; send it again with the same Idempotency-Key")
+	const advice = "the flow has not finished in time, and may yet commit; send it again with the same Idempotency-Key"
+	return retryLater(http.StatusGatewayTimeout, advice)
 }
 
 // give sends an answer, or the one that the flow has made. The caller holds the lock.
@@ -215,11 +216,8 @@ func (r *receiver) Reply(id transport.Identity, out transport.Outgoing) {
 	}
 	if out.Notes == nil {
 		e.answer = answerOf(out)
-		return
-	}
-	detail := "node " + out.Notes.Get(transport.BackoutNode) + ": " + out.Notes.Get(transport.BackoutError)
-	if e.answer = problem(http.StatusUnprocessableEntity, detail); e.held != nil {
-		e.answer = cmp.Or(e.held.kept, problem(http.StatusInternalServerError, detail))
+	} else {
+		e.answer = e.failureAnswer(out.Notes)
 	}
 }
 

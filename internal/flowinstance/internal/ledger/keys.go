@@ -70,6 +70,12 @@ func (l *Ledger) claimKeys(ctx context.Context, s *database.Session, ids []trans
 	return l.fault(err)
 }
 
+// Unclaim takes back a claim that the open transaction has made. The identity must have a key.
+func (l *Ledger) Unclaim(ctx context.Context, s *database.Session, id transport.Identity) error {
+	_, err := s.Exec(ctx, l.keys.deleteOne, []any{digestOf(id)})
+	return l.fault(err)
+}
+
 func (l *Ledger) holdByKey(ctx context.Context, s *database.Session, entries []Entry, at time.Time) error {
 	if len(entries) == 0 {
 		return nil

@@ -91,7 +91,7 @@ func (l *Ledger) fault(err error) error {
 	case failure.Own, failure.Environment:
 		kind = failure.Environment
 		l.verified.Store(false) // the tables may be gone
-	case failure.Timeout:
+	case failure.Timeout, failure.Doubtful:
 		kind = failure.Transient
 	}
 	return failure.Mark(kind, fmt.Errorf("ledger: %w", err))

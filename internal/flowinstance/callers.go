@@ -1,0 +1,107 @@
+package flowinstance
+
+import (
+	"crypto/rand"
+	"errors"
+	"math"
+	"slices"
+	"strconv"
+
+	"github.com/integrationserver/integrationserver/internal/flow"
+	"github.com/integrationserver/integrationserver/internal/transport"
+	"github.com/integrationserver/integrationserver/pkg/failure"
+)
+
+// A job whose caller waits for an answer has no queue to wait on. A failure that may pass is therefore that
+// caller's answer at once. It leaves no claim in the ledger, so the same request can be sent again.
+
+// callers is nil unless someone waits for the job's answer.
+func (j *Job) callers() transport.Callers {
+	callers, _ := j.Receiver.(transport.Callers)
+	return callers
+}
+
+// dropAbandoned ends the jobs that no one waits for any more.
+func dropAbandoned(jobs []*Job) {
+	for _, job := range jobs {
+		if callers := job.callers(); callers != nil && job.Outcome == Pending && callers.Drop(job.ID) {
+			job.Outcome = Dropped
+		}
+	}
+}
+
+// callerShouldHear reports whether an error is worth no further attempt while a caller waits. Conflicts are worth
+// many. A lost connection is worth one, which also finds out whether a commit went through.
+func (j *Job) callerShouldHear(err error) bool {
+	if j.callers() == nil {
+		return false
+	}
+	switch failure.KindOf(err) {
+	case failure.Transient, failure.Deadlock:
+		return false
+	case failure.Doubtful:
+		return j.Suspect != nil
+	}
+	return true
+}
+
+// turnAway finishes a job that was rolled back, with an answer that tells its caller to try again.
+func (r *run) turnAway(job *Job, err error) {
+	r.countError(err)
+	job.Condemn(err)
+	answer := job.backoutCopy(r.plan.Graph.Name, &r.unit.ids)
+	wait, _ := failure.RetryAfter(err)
+	answer.Notes[transport.RetryAfter] = []string{strconv.Itoa(max(1, int(math.Ceil(wait.Seconds()))))}
+	job.Outcome, job.Outputs = BackedOut, []flow.Output{answer}
+}
+
+// notePassingFailure records how much the job had done when the flow was first given a failure that may pass.
+func (j *Job) notePassingFailure() { j.passingFailure.CompareAndSwap(0, j.Records+1) }
+
+// undoRecords takes back what the job has done since it had so many records.
+func (j *Job) undoRecords(records int64) {
+	j.Records = records
+	if j.passingFailure.Load() > records+1 {
+		j.passingFailure.Store(records + 1)
+	}
+}
+
+// answerOnly rolls back a job, of which only the answer is to leave.
+type answerOnly struct{ answer flow.Output }
+
+func (answerOnly) Error() string { return "the request is to be sent again" }
+
+// allowResending looks at a job that has run to its end. If the flow has handled a passing failure by telling the
+// caller to try again, the second request must not be taken for a repeat of the first.
+func (u *unit) allowResending(job *Job) {
+	marker := job.passingFailure.Load()
+	if marker == 0 || !u.exactlyOnce {
+		return
+	}
+	i := slices.IndexFunc(job.Outputs, func(out flow.Output) bool { return out.IsReply() })
+	if i < 0 || !job.callers().WillResend(job.ID, job.Outputs[i].Outgoing) {
+		return
+	}
+	if recordsBefore := marker - 1; recordsBefore > 0 {
+		// The second request would do that work again, so none of it can stay.
+		_ = u.fail(answerOnly{job.Outputs[i]}, job)
+		return
+	}
+	job.unclaimed = true
+	for i := range job.Outputs {
+		job.Outputs[i].ID = rand.Text() // or a broker would drop the second request's outputs as repeats
+	}
+}
+
+// answerCaller finishes the job that a unit was rolled back for, if the error is one that its caller gets.
+func (r *run) answerCaller(job *Job, err error) (answered bool) {
+	if only, ok := errors.AsType[answerOnly](err); ok {
+		job.Outcome, job.Outputs = Applied, []flow.Output{only.answer}
+		return true
+	}
+	if job != nil && flow.MayPass(err) {
+		r.turnAway(job, err)
+		return true
+	}
+	return false
+}
