@@ -25,7 +25,7 @@ const siteMemory = time.Minute
 
 // Site is a place where messages are put to the same test. A message that takes another way proves nothing there.
 type Site struct {
-	// Node is empty for the commit.
+	// Node is empty for the commit, and for the outputs that are sent after it.
 	Node string
 	// Operation tells apart the things that one node does, such as its statements.
 	Operation string

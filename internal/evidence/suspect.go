@@ -187,6 +187,13 @@ func (s *Suspect) Blamed(now time.Time) (at Site, blamed bool) {
 	return s.site, persistent && s.strikes >= s.strikesNeeded()
 }
 
+// Unexplained reports whether it has too few strikes to be taken for the cause of its failures.
+func (s *Suspect) Unexplained() bool {
+	s.log.mu.Lock()
+	defer s.log.mu.Unlock()
+	return s.strikes < s.strikesNeeded()
+}
+
 // Site is where it fails.
 func (s *Suspect) Site() Site { return s.site }
 

@@ -1,5 +1,10 @@
 package flow
 
+import (
+	"strings"
+	"unicode"
+)
+
 // FlowName is APP/FLOW.
 func (c *Context) FlowName() string { return c.walker.graph.Name }
 
@@ -12,3 +17,19 @@ func (c *Context) TypeOf(node string) string {
 	}
 	return ""
 }
+
+// QueuePrefix makes APP.FLOW of a flow's name, for the queues that belong to the flow.
+func QueuePrefix(flowName string) string {
+	return strings.Map(func(r rune) rune {
+		switch {
+		case r == '/':
+			return '.'
+		case r > unicode.MaxASCII || !unicode.IsLetter(r) && !unicode.IsDigit(r):
+			return '_'
+		}
+		return r
+	}, flowName)
+}
+
+// UndeliveredQueue gets the outputs of a flow that their own queues will not take.
+func UndeliveredQueue(flowName string) string { return QueuePrefix(flowName) + ".UNDELIVERED" }

@@ -168,10 +168,10 @@ func (r *run) testify(jobs []*Job) {
 // passed reports whether the unit that is ending has put a site to the test.
 func (r *run) passed(site evidence.Site) bool {
 	switch {
-	case site.Node == "":
-		return r.unit.wroteAny || len(r.plan.sources) == 0
 	case site.Operation != "":
 		return r.unit.passed[site]
+	case site.Node == "":
+		return r.unit.wroteAny || len(r.plan.sources) == 0
 	}
 	return r.last.Passed(site.Node) || r.trail != nil && slices.Contains(r.trail.passed, site.Node)
 }

@@ -125,6 +125,9 @@ func (j *Job) forgetWork() {
 
 // Name says where users can find the message.
 func (j *Job) Name() string {
+	if j.Input == nil {
+		return "a tick"
+	}
 	source := "input " + j.Input.Step.Name
 	if j.Input.ReadsQueue() {
 		source = j.Input.Source.Queue

@@ -2,9 +2,7 @@ package nodes
 
 import (
 	"cmp"
-	"strings"
 	"time"
-	"unicode"
 
 	"github.com/integrationserver/integrationserver/internal/flow"
 	"github.com/integrationserver/integrationserver/pkg/message"
@@ -35,21 +33,8 @@ type backout struct {
 	BackoutQueue string `key:"backoutQueue" help:"Where failed messages go; APP.FLOW.BACKOUT if not set"`
 }
 
-// queueNameOf makes APP.FLOW of a flow's name.
-func queueNameOf(s *flow.Setup) string {
-	return strings.Map(func(r rune) rune {
-		switch {
-		case r == '/':
-			return '.'
-		case r > unicode.MaxASCII || !unicode.IsLetter(r) && !unicode.IsDigit(r):
-			return '_'
-		}
-		return r
-	}, s.FlowName())
-}
-
 func (b backout) declare(s *flow.Setup, input flow.Input) {
-	input.Broker, input.BackoutQueue = b.Broker, cmp.Or(b.BackoutQueue, queueNameOf(s)+".BACKOUT")
+	input.Broker, input.BackoutQueue = b.Broker, cmp.Or(b.BackoutQueue, flow.QueuePrefix(s.FlowName())+".BACKOUT")
 	checkQueueName(s, "backoutQueue", input.BackoutQueue)
 	s.Relays(flow.Traits{Stateless: true})
 	s.Input(input)

@@ -9,7 +9,9 @@ import (
 )
 
 // UseAnyQueue declares that messages choose a node's queue. An output whose queue has gone by the time of the commit goes to APP.FLOW.UNDELIVERED.
-func UseAnyQueue(s *flow.Setup, broker string) { s.UseAnyQueue(broker, queueNameOf(s)+".UNDELIVERED") }
+func UseAnyQueue(s *flow.Setup, broker string) {
+	s.UseAnyQueue(broker, flow.UndeliveredQueue(s.FlowName()))
+}
 
 // QueueFinder checks the queues that messages choose, for one instance of a node. Its zero value is ready.
 type QueueFinder struct {

@@ -2,6 +2,8 @@ package workload
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -11,7 +13,6 @@ import (
 	"github.com/integrationserver/integrationserver/internal/flowinstance"
 	"github.com/integrationserver/integrationserver/internal/transport"
 	"github.com/integrationserver/integrationserver/pkg/failure"
-	"github.com/integrationserver/integrationserver/pkg/message"
 )
 
 const (
@@ -36,6 +37,7 @@ type settler struct {
 	committed, sent chan settlement
 	done            chan struct{}
 	sending, acking trouble
+	refusals        refusals
 
 	ctx    context.Context
 	cancel context.CancelFunc
@@ -54,6 +56,7 @@ func newSettler(f *Flow) *settler {
 		committed: make(chan settlement, lineLength), sent: make(chan settlement, lineLength), done: make(chan struct{}),
 	}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
+	s.refusals.settler = s
 	go s.sendOutputs()
 	go s.acknowledge()
 	return s
@@ -72,10 +75,7 @@ func (s *settler) add(jobs []*flowinstance.Job) {
 		}
 		job.Message = nil // its parsed body is no longer needed
 		unit.jobs = append(unit.jobs, job)
-		unit.weight += int64(jobWeight + len(job.Data))
-		for i := range job.Outputs {
-			unit.weight += int64(len(job.Outputs[i].Data))
-		}
+		unit.weight += weightOf(job)
 	}
 	unit.weight = min(unit.weight, maxUnsettled)
 	// Work dropped at the end of a grace period is redelivered, and the ledger finishes it.
@@ -84,9 +84,21 @@ func (s *settler) add(jobs []*flowinstance.Job) {
 	}
 }
 
-// gather waits for a settlement, and joins to it all the others that are waiting.
-func gather(line <-chan settlement) (all settlement, open bool) {
-	all, open = <-line
+func weightOf(job *flowinstance.Job) int64 {
+	weight := int64(jobWeight + len(job.Data))
+	for i := range job.Outputs {
+		weight += int64(len(job.Outputs[i].Data))
+	}
+	return weight
+}
+
+// gather waits for a settlement or for wake, and joins all the settlements that are waiting.
+func gather(line <-chan settlement, wake <-chan time.Time) (all settlement, open bool) {
+	select {
+	case all, open = <-line:
+	case <-wake:
+		open = true
+	}
 	for range len(line) {
 		next := <-line
 		all.jobs, all.weight, all.count = append(all.jobs, next.jobs...), all.weight+next.weight, all.count+next.count
@@ -96,15 +108,43 @@ func gather(line <-chan settlement) (all settlement, open bool) {
 
 func (s *settler) sendOutputs() {
 	defer close(s.sent)
+	defer s.refusals.giveUp()
 	givenUp := false
-	for units, open := gather(s.committed); open; units, open = gather(s.committed) {
+	for {
+		units, open := gather(s.committed, s.refusals.wake())
+		if !open {
+			return
+		}
 		// After one is given up, sending later ones would put them out of order.
-		if givenUp = givenUp || !s.send(units.jobs); givenUp {
+		if givenUp {
 			s.capacity.Release(units.weight)
 			continue
 		}
-		s.sent <- units
+		givenUp = !s.sendUnits(units)
 	}
+}
+
+// sendUnits passes on the jobs whose outputs are stored. It reports false if the flow has stopped first.
+func (s *settler) sendUnits(units settlement) bool {
+	if s.refusals.empty() || s.keepsOrder(units.jobs) {
+		switch err := s.send(units.jobs); {
+		case err == nil:
+			s.sent <- units
+			return true
+		case !isRefusal(err):
+			s.capacity.Release(units.weight)
+			return false
+		}
+	}
+	s.refusals.add(units)
+	return s.refusals.tryAgain()
+}
+
+func (s *settler) keepsOrder(jobs []*flowinstance.Job) bool {
+	settings := s.flow.scheduler.currentSettings()
+	return slices.ContainsFunc(jobs, func(job *flowinstance.Job) bool {
+		return job.Input != nil && settings.Ordered(job.Input) // a tick has no input
+	})
 }
 
 // persist keeps trying until it succeeds or the flow stops. Meanwhile no unit starts.
@@ -123,7 +163,8 @@ func (s *settler) persist(t *trouble, try func() error) bool {
 	return true
 }
 
-func (s *settler) send(jobs []*flowinstance.Job) bool {
+// send stores the jobs' outputs. It fails with a refusal, unless they must keep their order, or with errStopped.
+func (s *settler) send(jobs []*flowinstance.Job) error {
 	byBroker := map[string][]transport.Outgoing{}
 	settings := s.flow.scheduler.currentSettings()
 	for _, job := range jobs {
@@ -137,12 +178,54 @@ func (s *settler) send(jobs []*flowinstance.Job) bool {
 		}
 	}
 	for name, batch := range byBroker {
-		if !s.persist(&s.sending, func() error { return s.sendTo(name, batch) }) {
-			return false
+		err := s.sendUntilAnswered(name, batch)
+		if isRefusal(err) && s.keepsOrder(jobs) {
+			err = s.insist(name, batch, jobs[0])
 		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+var errStopped = failure.Mark(failure.Shutdown, errors.New("the flow has stopped"))
+
+// isRefusal reports whether a broker has answered that it will not take a message, which that message may be the cause of.
+func isRefusal(err error) bool { return err != nil && failure.KindOf(err) == failure.Environment }
+
+// sendUntilAnswered waits out outages. It fails with a refusal, or with errStopped.
+func (s *settler) sendUntilAnswered(broker string, batch []transport.Outgoing) error {
+	var answer error
+	answered := s.persist(&s.sending, func() error {
+		answer = s.sendTo(broker, batch)
+		if isRefusal(answer) {
+			return nil
+		}
+		return answer
+	})
+	if !answered {
+		return errStopped
+	}
+	if answer == nil {
 		s.logBackouts(batch)
 	}
-	return true
+	return answer
+}
+
+// insist pauses the flow until a broker takes outputs that nothing may overtake.
+func (s *settler) insist(broker string, batch []transport.Outgoing, first *flowinstance.Job) error {
+	sent := s.persist(&s.sending, func() error {
+		if err := s.sendTo(broker, batch); err != nil {
+			return fmt.Errorf("the outputs from %s on must keep their order: %w", first.Name(), err)
+		}
+		return nil
+	})
+	if !sent {
+		return errStopped
+	}
+	s.logBackouts(batch)
+	return nil
 }
 
 func (s *settler) sendTo(name string, batch []transport.Outgoing) error {
@@ -171,7 +254,7 @@ func (s *settler) divert(broker string, batch []transport.Outgoing) (diverted bo
 			continue
 		}
 		if err := s.flow.plan.Resources.Brokers[broker].Declare(s.ctx, transport.Queue{Name: out.Queue}); err != nil && failure.KindOf(err) == failure.Environment {
-			out.Notes = message.Headers{transport.BackoutFlow: {graph.Name}, transport.BackoutQueue: {out.Queue}, transport.BackoutError: {transport.HeaderText(err.Error())}}
+			out.Notes = undeliveredNotes(graph.Name, out.Queue, err)
 			out.Queue, diverted = graph.Queues[fallback].Queue, true
 		}
 	}
@@ -190,7 +273,7 @@ func (s *settler) logBackouts(batch []transport.Outgoing) {
 func (s *settler) acknowledge() {
 	defer close(s.done)
 	var ids []transport.Identity
-	for units, open := gather(s.sent); open; units, open = gather(s.sent) {
+	for units, open := gather(s.sent, nil); open; units, open = gather(s.sent, nil) {
 		for _, r := range s.flow.readers {
 			ids = ids[:0]
 			for _, job := range units.jobs {
