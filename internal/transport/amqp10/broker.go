@@ -91,7 +91,7 @@ func (b *Broker) inTurn(ctx context.Context, work func(*sharedConnection) error)
 	}
 	for triesLeft := 5; ; triesLeft-- {
 		if b.shared == nil || !b.shared.alive() {
-			c, err := b.dial(ctx)
+			c, err := b.dial(ctx, false)
 			if err != nil {
 				return b.named(err)
 			}

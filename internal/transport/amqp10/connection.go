@@ -39,7 +39,8 @@ type connection struct {
 	rabbit bool
 }
 
-func (b *Broker) dial(ctx context.Context) (*connection, error) {
+// dial makes a connection. If verbatim is set, its messages arrive as a verbatimConn gives them.
+func (b *Broker) dial(ctx context.Context, verbatim bool) (*connection, error) {
 	ctx, cancel := context.WithTimeout(ctx, replyTimeout/2)
 	defer cancel()
 	e := b.endpoint
@@ -55,6 +56,9 @@ func (b *Broker) dial(ctx context.Context) (*connection, error) {
 		secure := cmp.Or(b.cfg.TLS, &tls.Config{MinVersion: tls.VersionTLS12}).Clone()
 		secure.ServerName = cmp.Or(secure.ServerName, host)
 		socket = tls.Client(socket, secure)
+	}
+	if verbatim {
+		socket = newVerbatimConn(socket)
 	}
 	options := &amqp.ConnOptions{
 		ContainerID: "integrationserver_" + rand.Text(), // the client's own may have a hyphen, which IBM MQ does not allow

@@ -86,8 +86,9 @@ func encodeProperties(headers message.Headers) map[string]any {
 	return properties
 }
 
-func decode(m *amqp.Message, rabbit bool) transport.Delivery {
-	d := transport.Delivery{Data: decodeBody(m), Headers: decodeProperties(m.ApplicationProperties), Sent: time.Now().UnixNano()}
+// decodeFields makes a delivery of all but the body.
+func decodeFields(m *amqp.Message, rabbit bool) transport.Delivery {
+	d := transport.Delivery{Headers: decodeProperties(m.ApplicationProperties), Sent: time.Now().UnixNano()}
 	set := func(name string, value any) {
 		if text, isText := value.(*string); value != nil && (!isText || text != nil) {
 			d.Headers[name] = []string{textOf(value)}
@@ -133,27 +134,31 @@ func decodeProperties(properties map[string]any) message.Headers {
 }
 
 // decodeBody writes a map, a list or a number as JSON.
-func decodeBody(m *amqp.Message) []byte {
+func decodeBody(m *amqp.Message) ([]byte, error) {
 	value := m.Value
 	if m.Sequence != nil {
 		value = slices.Concat(m.Sequence...)
 	}
 	switch value := value.(type) {
 	case nil:
-		if len(m.Data) == 1 {
-			return m.Data[0]
-		}
-		return bytes.Join(m.Data, nil)
+		return joinData(m), nil
 	case string:
-		return []byte(value)
+		return []byte(value), nil
 	case []byte:
-		return value
+		return value, nil
 	}
 	data, err := json.Marshal(value)
-	if err != nil { // a map whose keys are not text
-		return fmt.Append(nil, value)
+	if err != nil {
+		return nil, fmt.Errorf("its body cannot be written as JSON: %w", err)
 	}
-	return data
+	return data, nil
+}
+
+func joinData(m *amqp.Message) []byte {
+	if len(m.Data) == 1 {
+		return m.Data[0]
+	}
+	return bytes.Join(m.Data, nil)
 }
 
 func textOf(value any) string {

@@ -1,6 +1,7 @@
 package amqp10
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
@@ -70,7 +71,7 @@ func (r *receiver) connect(ctx context.Context) (*connection, *amqp.Receiver, er
 	if err := b.inTurn(ctx, func(shared *sharedConnection) error { return b.ensure(ctx, shared, r.queue) }); err != nil {
 		return nil, nil, err
 	}
-	c, err := b.dial(ctx)
+	c, err := b.dial(ctx, true)
 	if err != nil {
 		return nil, nil, b.named(err)
 	}
@@ -112,9 +113,11 @@ func (r *receiver) Receive(ctx context.Context, window transport.Window) (batch 
 		}
 		r.largest /= 2
 		for bytes := 0; m != nil; m = link.Prefetched() {
-			d := decode(m, c.rabbit)
+			d, content := decode(joinData(m), c.rabbit)
 			r.credit, r.largest, bytes = r.credit-1, max(r.largest, len(d.Data), 1), bytes+len(d.Data)
-			if r.identify(&d); r.hold(ctx, link, d.ID, m) {
+			m.Data = nil // it is held only to be settled
+			r.identify(&d, content)
+			if r.hold(ctx, link, d.ID, m) {
 				batch = append(batch, d)
 			}
 			if len(batch) >= window.Count || bytes >= window.Bytes {
@@ -138,18 +141,18 @@ func (r *receiver) topUp(link *amqp.Receiver, window transport.Window) {
 
 var errNoID = errors.New("the message has no message id, which the broker's setting messageIds relies on")
 
-// identify counts the body in, so that a sender who uses an id twice loses nothing by it.
-func (r *receiver) identify(d *transport.Delivery) {
+// identify counts the content in, so that a sender who uses an id twice loses nothing by it.
+func (r *receiver) identify(d *transport.Delivery, content []byte) {
 	id := d.Headers.Get(transport.MessageID)
 	if r.broker.cfg.MessageIDs && id != "" {
-		body := sha256.Sum256(d.Data)
+		body := sha256.Sum256(content)
 		key := sha256.Sum256(append(body[:], id...))
 		d.ID = transport.Identity{Source: r.source, Key: hex.EncodeToString(key[:16])}
 		return
 	}
 	r.numbered++
 	if d.ID = (transport.Identity{Source: r.source, Position: r.numbered}); r.broker.cfg.MessageIDs {
-		d.ID, d.Fault = transport.Identity{Source: r.source, Key: rand.Text()}, errNoID
+		d.ID, d.Fault = transport.Identity{Source: r.source, Key: rand.Text()}, cmp.Or(d.Fault, errNoID)
 	}
 }
 

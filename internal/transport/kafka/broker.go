@@ -34,6 +34,7 @@ type Broker struct {
 	seeds     []string
 	client    *kgo.Client
 	admin     *kadm.Client
+	unpacker  unpacker
 	monitor   *health.Monitor
 	receivers wire.Set[*receiver]
 
@@ -54,12 +55,14 @@ func Open(cfg Config) (*Broker, error) {
 	b := &Broker{cfg: cfg, seeds: seeds, topics: map[string]topic{}}
 	if err == nil {
 		b.client, err = kgo.NewClient(append(cfg.connectionOptions(seeds),
-			kgo.ProducerLinger(0), kgo.ProducerBatchMaxBytesFn(b.batchLimit), kgo.AllowIdempotentProduceCancellation())...)
+			kgo.ProducerLinger(0), kgo.ProducerBatchMaxBytesFn(b.batchLimit), kgo.AllowIdempotentProduceCancellation(),
+			kgo.MaxDecompressBatchBytes(maxUnpacked))...)
 	}
 	if err != nil {
 		return nil, b.named(err)
 	}
 	b.admin = kadm.NewClient(b.client)
+	b.unpacker.bounded = b.client.OptValue(kgo.WithDecompressor).(kgo.Decompressor) // only a client makes a bounded one
 	b.monitor = health.Watch(cfg.Logger.With().Str("broker", cfg.Name).Logger(), func(ctx context.Context) error {
 		return b.named(failure.Mark(failure.Unreachable, b.client.Ping(ctx)))
 	})
@@ -122,26 +125,61 @@ func (b *Broker) Send(ctx context.Context, batch []transport.Outgoing) error {
 			}
 		}
 	}
+	for len(batch) > 0 {
+		large := slices.IndexFunc(batch, b.isLargeCopy)
+		if large < 0 {
+			return b.sendTogether(ctx, batch)
+		}
+		if err := b.sendTogether(ctx, batch[:large]); err != nil {
+			return err
+		}
+		if err := b.sendLargeCopy(ctx, &batch[large]); err != nil {
+			return err
+		}
+		batch = batch[large+1:]
+	}
+	return nil
+}
+
+func (b *Broker) sendTogether(ctx context.Context, batch []transport.Outgoing) error {
 	moving, moved, stop := wire.UntilStalled(ctx, replyTimeout)
 	defer stop()
 
-	results := make(chan kgo.ProduceResult, len(batch))
+	type result struct {
+		index int
+		err   error
+	}
+	results := make(chan result, len(batch))
 	for i := range batch {
-		b.client.Produce(moving, encode(&batch[i]), func(r *kgo.Record, err error) {
+		b.client.Produce(moving, encode(&batch[i]), func(_ *kgo.Record, err error) {
 			moved()
-			results <- kgo.ProduceResult{Record: r, Err: err}
+			results <- result{i, err}
 		})
 	}
+	var refusedCopies []int
 	for range batch {
 		select {
-		case result := <-results:
-			if result.Err != nil {
-				b.forget(result.Record.Topic) // it may have been deleted, or have another limit
-				return b.explain(ctx, result.Record.Topic, result.Err)
+		case r := <-results:
+			if r.err == nil {
+				continue
 			}
+			out := &batch[r.index]
+			if out.Notes == nil || !errors.Is(r.err, kerr.MessageTooLarge) {
+				b.forget(out.Queue) // it may have been deleted, or have another limit
+				return b.explain(ctx, out.Queue, r.err)
+			}
+			refusedCopies = append(refusedCopies, r.index)
 		case <-moving.Done():
 			return b.explain(ctx, batch[0].Queue, moving.Err())
 		}
+	}
+	// Their topic's limit has been lowered, or is one that we may not read.
+	slices.Sort(refusedCopies)
+	for _, i := range refusedCopies {
+		if err := b.sendLargeCopy(ctx, &batch[i]); err != nil {
+			return err
+		}
+		b.forget(batch[i].Queue)
 	}
 	return nil
 }

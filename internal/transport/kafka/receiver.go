@@ -86,20 +86,29 @@ func (r *receiver) join(ctx context.Context) (*kgo.Client, error) {
 		kgo.AutoCommitMarks(), kgo.AutoCommitInterval(commitInterval),
 		// The markers of transactions take up offsets, and the group must get past those too.
 		kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.KeepControlRecords(),
-		kgo.FetchMaxBytes(4<<20), kgo.FetchMaxWait(time.Second),
+		kgo.FetchMaxBytes(4<<20), kgo.FetchMaxWait(time.Second), kgo.WithDecompressor(b.unpacker),
 	)...)
 	return r.client, b.explain(ctx, r.topic, err)
 }
 
 func (r *receiver) Receive(ctx context.Context, window transport.Window) (batch []transport.Delivery, err error) {
-	for len(batch) == 0 {
+	for amidParts := false; len(batch) == 0; {
 		client, err := r.join(ctx)
 		if err != nil {
 			return nil, err
 		}
-		fetches := client.PollRecords(ctx, max(1, window.Count))
-		if batch = r.take(client, fetches); len(batch) > 0 {
+		fetches := poll(ctx, client, max(1, window.Count), amidParts)
+		arrivals, err := r.broker.arrivalsOf(client.Context(), fetches)
+		if err != nil {
+			r.leave(context.WithoutCancel(ctx), client) // the next client fetches these records again
+			return nil, r.broker.explain(ctx, r.topic, err)
+		}
+		if batch = r.take(client, arrivals); len(batch) > 0 {
 			break // an error that lasts comes again
+		}
+		amidParts = len(arrivals) > 0 && hasMark(arrivals[len(arrivals)-1].Record, partMark)
+		if amidParts {
+			continue
 		}
 		err = cmp.Or(fetches.Err(), ctx.Err())
 		if _, lost := errors.AsType[*kgo.ErrDataLoss](err); lost {
@@ -116,19 +125,68 @@ func (r *receiver) Receive(ctx context.Context, window transport.Window) (batch 
 	return batch, nil
 }
 
-func (r *receiver) take(client *kgo.Client, fetches kgo.Fetches) (batch []transport.Delivery) {
+// poll outlasts ctx amid the parts of a copy. Those show that a message has arrived, however long it takes to read.
+func poll(ctx context.Context, client *kgo.Client, count int, amidParts bool) kgo.Fetches {
+	if amidParts {
+		patient, cancel := context.WithTimeout(context.WithoutCancel(ctx), partWait)
+		defer cancel()
+		if fetches := client.PollRecords(patient, count); !errors.Is(fetches.Err(), context.DeadlineExceeded) {
+			return fetches
+		}
+	}
+	return client.PollRecords(ctx, count)
+}
+
+// arrival is what stands at an offset.
+type arrival struct {
+	*kgo.Record
+	// silent is set if it only takes up the offset, and is no message.
+	silent bool
+	fault  error
+}
+
+// arrivalsOf acts on the marks that records have.
+func (b *Broker) arrivalsOf(ctx context.Context, fetches kgo.Fetches) ([]arrival, error) {
+	arrivals := make([]arrival, 0, fetches.NumRecords())
+	for record := range fetches.RecordsAll() {
+		a := arrival{Record: record}
+		switch {
+		case record.Attrs.IsControl(), hasMark(record, partMark):
+			a.silent = true
+		case hasMark(record, packedMark):
+			a.Headers, a.fault = record.Headers[1:], errTooLargeToUnpack
+		case hasMark(record, indexMark):
+			var err error
+			a, err = b.joinParts(ctx, record)
+			if err != nil {
+				return nil, err
+			}
+		}
+		arrivals = append(arrivals, a)
+	}
+	return arrivals, nil
+}
+
+// hasMark reports whether a record's first header is a mark of ours. Its value is null, as that of no output's header is.
+func hasMark(record *kgo.Record, mark string) bool {
+	return len(record.Headers) > 0 && record.Headers[0].Key == mark && record.Headers[0].Value == nil
+}
+
+func (r *receiver) take(client *kgo.Client, arrivals []arrival) (batch []transport.Delivery) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for record := range fetches.RecordsAll() {
-		p := r.progress(record.Partition)
+	for _, a := range arrivals {
+		p := r.progress(a.Partition)
 		switch {
-		case !p.arrived(record.Offset, record.LeaderEpoch):
-		case record.Attrs.IsControl():
-			p.finish(record.Offset, record.LeaderEpoch)
+		case !p.arrived(a.Offset, a.LeaderEpoch):
+		case a.silent:
+			p.finish(a.Offset, a.LeaderEpoch)
 		default:
+			headers := headersOf(a.Record)
 			batch = append(batch, transport.Delivery{
-				ID:   identity(p.source, kgo.EpochOffset{Epoch: record.LeaderEpoch, Offset: record.Offset + 1}),
-				Data: record.Value, Headers: headersOf(record), Sent: record.Timestamp.UnixNano(),
+				ID:   identity(p.source, kgo.EpochOffset{Epoch: a.LeaderEpoch, Offset: a.Offset + 1}),
+				Data: a.Value, Headers: headers, Sent: a.Timestamp.UnixNano(),
+				Fault: cmp.Or(a.fault, transport.CheckDecoded(headers)),
 			})
 		}
 	}

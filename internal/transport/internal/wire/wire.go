@@ -28,7 +28,18 @@ func Headers(out *transport.Outgoing) message.Headers {
 	return headers
 }
 
-// Size is at least what an output takes on the wire.
+// WithoutIDs returns a replayed message with the id that it had before it was backed out, and no other.
+func WithoutIDs(out transport.Outgoing) transport.Outgoing {
+	out.ID, out.Headers = "", maps.Clone(out.Headers)
+	delete(out.Headers, transport.MessageID)
+	if id := out.Headers[originalID]; id != nil {
+		out.Headers[transport.MessageID] = id
+		delete(out.Headers, originalID)
+	}
+	return out
+}
+
+// Size is at least what an output takes on the wire, without its notes.
 func Size(out *transport.Outgoing) int {
 	const perMessage, perValue = 200, 16
 	size := perMessage + len(out.Data) + len(out.ID)
