@@ -96,7 +96,8 @@ var ownDefaults = []string{"matchMsgId", "matchCorrelId", "mqmdVersion", "useHTT
 func alone(node string) (problems, notes string) {
 	lines := []string{"n: " + node}
 	if kind, _, _ := strings.Cut(node, " "); !strings.HasSuffix(kind, "Input") && !strings.HasSuffix(kind, "Consumer") && kind != "TimeoutNotification" {
-		lines = append(lines, "in: MQInput queueName=IN", "in -> n")
+		// The Compute node could give a message whatever the node needs of it.
+		lines = append(lines, "in: MQInput queueName=IN", "c: Compute computeExpression=C", "in -> c", "c -> n")
 	}
 	var modules string
 	for _, kind := range []string{"COMPUTE", "FILTER", "DATABASE"} {

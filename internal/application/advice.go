@@ -35,9 +35,13 @@ func Advise(cfg *config.Config, present, incoming []*Flow) []string {
 		return unsound(f) || slices.ContainsFunc(incoming, func(other *Flow) bool { return other.Name == f.Name })
 	})
 
-	present, incoming = partsOf(present), partsOf(incoming)
-
 	var a advice
+	ways := hopsOf(slices.Concat(present, incoming))
+	for _, f := range incoming {
+		a.onLoops(f, ways)
+	}
+
+	present, incoming = partsOf(present), partsOf(incoming)
 	for _, f := range incoming {
 		a.onCommitInterval(f)
 		a.onAlarms(f)

@@ -60,6 +60,12 @@ func (e *Expression) Test(s *Scope) (bool, error) {
 // String returns the source.
 func (e *Expression) String() string { return e.source }
 
+// Constant returns the value of an expression that is a literal, and otherwise nil.
+func (e *Expression) Constant() any {
+	literal, _ := e.root.(constant)
+	return literal.value
+}
+
 func truth(value any) (bool, error) {
 	holds, ok := value.(bool)
 	if !ok && value != nil {

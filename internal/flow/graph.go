@@ -49,6 +49,8 @@ type Step struct {
 	traits                                  *Traits // nil if the node declared none
 	controls                                Controls
 	dataSources                             []DataSourceUse
+	supply                                  supply
+	places                                  places
 	// pinned says why the step is in the last stage of any Layout; "" if it need not be.
 	pinned string
 
@@ -117,6 +119,7 @@ func Build(def Definition, types []Type) (*Graph, document.Problems) {
 		b.checkPaths()
 	}
 	if len(b.problems) == 0 && !b.incomplete {
+		b.checkNeeds()
 		b.pinSteps()
 	}
 	b.graph.sound = len(b.problems) == 0 && !b.incomplete

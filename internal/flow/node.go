@@ -195,6 +195,13 @@ func (s *Setup) NodeName() string { return s.def.Name }
 
 // UseQueue declares a queue that the node sends to.
 func (s *Setup) UseQueue(broker, queue string) {
+	s.UseQueueToGet(broker, queue)
+	s.Feeds(QueuePlace(broker, queue))
+	s.sendsTo(broker)
+}
+
+// UseQueueToGet declares a queue that the node takes messages from.
+func (s *Setup) UseQueueToGet(broker, queue string) {
 	s.graph.Queues = append(s.graph.Queues, QueueUse{Broker: broker, Queue: queue, Pos: s.Position("broker")})
 }
 
@@ -205,6 +212,7 @@ func (s *Setup) UseBackoutQueue(broker, queue string) {
 
 // UseAnyQueue declares that messages choose the queue. An output whose queue has gone by the time of the commit goes to fallback.
 func (s *Setup) UseAnyQueue(broker, fallback string) {
+	s.sendsTo(broker)
 	s.graph.Queues = append(s.graph.Queues, QueueUse{Broker: broker, Queue: fallback, Pos: s.Position("broker"), Backout: true, Fallback: true})
 }
 

@@ -47,6 +47,7 @@ func junctionType() Type {
 
 func (j *junction) Prepare(s *Setup) {
 	s.Relays(Traits{Stateless: true})
+	s.Supplies()
 	if s.step.junction = true; j.ThreadingModel != "" {
 		s.step.model = j.ThreadingModel
 	}

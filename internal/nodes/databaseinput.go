@@ -51,6 +51,7 @@ func (n *databaseInput) Prepare(s *flow.Setup) {
 	}
 	for _, name := range n.Tables {
 		s.Claims("tables", "table "+name+" of data source "+n.DataSource)
+		s.Reads(flow.TablePlace(n.DataSource, name))
 		n.declare(s, flow.Input{Kind: flow.TableInput, Format: message.JSON, DataSource: n.DataSource, Ends: n.StopWhenDone, Open: func(ctx context.Context, f flow.Running) (transport.Receiver, error) {
 			cfg := table.Config{
 				Table: name, Key: n.Key, DoneColumn: n.DoneColumn, PollInterval: n.PollInterval, StopWhenDone: n.StopWhenDone, MaxSize: f.MaxMessageSize, Log: f.Log,

@@ -55,6 +55,7 @@ func (n *deduplicate) Prepare(s *flow.Setup) {
 	} else {
 		s.Ticks()
 	}
+	s.Supplies()
 }
 
 func (n *deduplicate) NewNode() flow.Node {

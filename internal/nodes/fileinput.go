@@ -50,6 +50,9 @@ func (n *fileInput) Prepare(s *flow.Setup) {
 	}
 	name := s.NodeName()
 	s.Claims("directory", "the folder "+filepath.Clean(n.Directory))
+	if n.Pattern == "*" { // another may leave out what the flow writes
+		s.Reads(flow.FolderPlace(n.Directory))
+	}
 	n.declare(s, flow.Input{Kind: flow.FolderInput, Format: cmp.Or(n.Format, format), Ends: n.StopWhenDone, Open: func(_ context.Context, f flow.Running) (transport.Receiver, error) {
 		return folder.Open(folder.Config{
 			Flow: f, Node: name, Dir: f.Locate(n.Directory), Rules: &fileRules{

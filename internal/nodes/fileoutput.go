@@ -34,6 +34,8 @@ type fileOutput struct {
 func (n *fileOutput) Prepare(s *flow.Setup) {
 	s.Irreversible()
 	s.Relays(flow.Traits{})
+	s.Supplies()
+	s.Feeds(flow.FolderPlace(n.Directory))
 }
 
 func (n *fileOutput) NewNode() flow.Node { return n }

@@ -21,7 +21,11 @@ type filter struct {
 	When *expression.Expression `key:"when" required:"true" help:"The condition"`
 }
 
-func (n *filter) Prepare(s *flow.Setup) { s.Relays(flow.Traits{Stateless: true}) }
+func (n *filter) Prepare(s *flow.Setup) {
+	s.Relays(flow.Traits{Stateless: true})
+	s.Supplies()
+	s.Chooses()
+}
 
 func (n *filter) NewNode() flow.Node { return n }
 

@@ -34,6 +34,8 @@ type httpReply struct {
 func (n *httpReply) Prepare(s *flow.Setup) {
 	checkHeaderNames(s, n.Headers)
 	s.Relays(flow.Traits{Stateless: true, Answers: true})
+	s.Needs(httpCaller)
+	s.Supplies()
 }
 
 func (n *httpReply) NewNode() flow.Node { return n }

@@ -37,5 +37,6 @@ func (b backout) declare(s *flow.Setup, input flow.Input) {
 	input.Broker, input.BackoutQueue = b.Broker, cmp.Or(b.BackoutQueue, flow.QueuePrefix(s.FlowName())+".BACKOUT")
 	checkQueueName(s, "backoutQueue", input.BackoutQueue)
 	s.Relays(flow.Traits{Stateless: true})
+	s.Supplies()
 	s.Input(input)
 }

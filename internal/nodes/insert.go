@@ -43,6 +43,8 @@ func (n *insert) Prepare(s *flow.Setup) {
 	}
 	s.UseDataSource(n.DataSource, true)
 	s.Relays(flow.Traits{SetsVariables: n.Into != ""})
+	s.Supplies()
+	s.Feeds(flow.TablePlace(n.DataSource, n.Table))
 }
 
 func (n *insert) NewNode() flow.Node { return &insertNode{insert: n} }

@@ -30,6 +30,7 @@ func (n *log) Prepare(s *flow.Setup) {
 	if n.level, err = zerolog.ParseLevel(n.Level); err != nil {
 		s.Problem("level", "%v", err)
 	}
+	s.Supplies()
 }
 
 func (n *log) NewNode() flow.Node { return n }

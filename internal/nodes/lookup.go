@@ -37,6 +37,7 @@ func (n *lookup) Prepare(s *flow.Setup) {
 	s.UseDataSource(n.DataSource, false)
 	s.Ticks()
 	s.Relays(flow.Traits{SetsVariables: true})
+	s.Supplies()
 }
 
 func (n *lookup) NewNode() flow.Node {

@@ -38,11 +38,15 @@ type queueGet struct {
 func (n *queueGet) Prepare(s *flow.Setup) {
 	checkQueueName(s, "queue", n.Queue)
 	n.mailbox = newMailbox(n.Broker, transport.Input{Queue: n.Queue, Reader: s.FlowName()}, n.Keep)
-	s.UseQueue(n.Broker, n.Queue)
+	s.UseQueueToGet(n.Broker, n.Queue)
 	s.UseBackoutQueue(n.Broker, n.Queue+".BACKOUT")
 	s.Claims("queue", "the replies on queue "+n.Queue+" of broker "+n.Broker)
 	s.Service(n.mailbox.run)
 	s.Relays(flow.Traits{Slow: true, SetsVariables: n.Into != "body"})
+	s.Supplies()
+	if n.CorrelationID.String() == "headers['Correlation-Id']" {
+		s.Needs(Header(transport.CorrelationID))
+	}
 }
 
 func (n *queueGet) NewNode() flow.Node { return n }

@@ -39,6 +39,7 @@ func (n *queueInput) Prepare(s *flow.Setup) {
 		s.Problem("backoutQueue", "the backout queue is the queue itself, so a bad message would circle for ever")
 	}
 	s.Relays(flow.Traits{Stateless: true})
+	s.Supplies(SenderHeaders()...)
 	s.Input(flow.Input{
 		Broker:       n.Broker,
 		Source:       transport.Input{Queue: n.Queue, Stream: n.Stream, Consumer: n.Consumer},

@@ -29,6 +29,8 @@ type queueReply struct {
 func (n *queueReply) Prepare(s *flow.Setup) {
 	UseAnyQueue(s, n.Broker)
 	s.Relays(flow.Traits{Stateless: true})
+	s.Needs(Header(transport.ReplyTo))
+	s.Supplies()
 }
 
 func (n *queueReply) NewNode() flow.Node { return &queueReplyNode{queueReply: n} }

@@ -34,6 +34,8 @@ func (n *route) Prepare(s *flow.Setup) {
 		}
 		s.AddTerminal(name)
 	}
+	s.Supplies()
+	s.Chooses()
 }
 
 func (n *route) NewNode() flow.Node { return n }

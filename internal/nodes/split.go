@@ -26,6 +26,7 @@ type split struct {
 
 func (n *split) Prepare(s *flow.Setup) {
 	s.Relays(flow.Traits{Stateless: true, Forks: true, Concludes: s.Wired(doneTerminal)})
+	s.Supplies()
 }
 
 func (n *split) NewNode() flow.Node { return n }

@@ -50,6 +50,7 @@ func (n *sql) Prepare(s *flow.Setup) {
 	}
 	s.UseDataSource(n.DataSource, writes)
 	s.Relays(flow.Traits{SetsVariables: n.Into != "" && n.Into != "body"})
+	s.Supplies()
 }
 
 func (n *sql) NewNode() flow.Node { return n }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/integrationserver/integrationserver/internal/expression"
 	"github.com/integrationserver/integrationserver/internal/flow"
+	"github.com/integrationserver/integrationserver/internal/transport"
 	"github.com/integrationserver/integrationserver/pkg/message"
 )
 
@@ -41,6 +42,13 @@ func (n *transform) Prepare(s *flow.Setup) {
 	}
 	for _, path := range n.Remove {
 		n.removePaths = append(n.removePaths, parseFieldPath(s, "remove", path))
+	}
+	s.Supplies()
+	for _, header := range n.Headers {
+		s.Supplies(Header(header.Key))
+		if queue, fixed := header.Value.Constant().(string); fixed && header.Key == transport.ReplyTo {
+			s.AsksForReplies(queue)
+		}
 	}
 }
 

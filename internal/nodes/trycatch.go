@@ -24,6 +24,7 @@ func (n *tryCatch) Prepare(s *flow.Setup) {
 	if !s.Wired(tryTerminal) || !s.Wired(flow.Catch) {
 		s.Problem("", "wire both terminals, as in wires: {try: save, catch: report}")
 	}
+	s.Supplies()
 }
 
 func (n *tryCatch) NewNode() flow.Node { return n }

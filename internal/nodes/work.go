@@ -36,6 +36,7 @@ func (n *work) Prepare(s *flow.Setup) {
 	}
 	n.processors = n.sets.of(n.CPUs)
 	s.Relays(flow.Traits{Stateless: true, Slow: n.CPU+n.Wait >= 100*time.Microsecond})
+	s.Supplies()
 }
 
 func (n *work) NewNode() flow.Node { return n }

@@ -12,7 +12,10 @@ import (
 
 type reply struct{}
 
-func (*reply) Prepare(*flow.Setup) {}
+func (*reply) Prepare(s *flow.Setup) {
+	s.Needs(kit.Direction("Destination.CallableFlow.Reply.ReplyIdentifier"))
+	s.Supplies()
+}
 
 func (n *reply) NewNode() flow.Node { return n }
 

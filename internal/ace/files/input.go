@@ -54,6 +54,7 @@ func (n *fileInput) Prepare(s *flow.Setup) {
 		})
 	}})
 	n.Declare(s)
+	s.Supplies()
 }
 
 func (n *fileInput) NewNode() flow.Node { return n }

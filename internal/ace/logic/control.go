@@ -19,15 +19,21 @@ const (
 
 type passthrough struct{}
 
-func (n *passthrough) Prepare(*flow.Setup) {}
-func (n *passthrough) NewNode() flow.Node  { return n }
+func (n *passthrough) Prepare(s *flow.Setup) {
+	s.Supplies()
+}
+
+func (n *passthrough) NewNode() flow.Node { return n }
 
 func (n *passthrough) Process(c *flow.Context, m *message.Message) error { return c.Send(flow.Out, m) }
 
 type tryCatch struct{}
 
-func (n *tryCatch) Prepare(*flow.Setup) {}
-func (n *tryCatch) NewNode() flow.Node  { return n }
+func (n *tryCatch) Prepare(s *flow.Setup) {
+	s.Supplies()
+}
+
+func (n *tryCatch) NewNode() flow.Node { return n }
 
 func (n *tryCatch) Process(c *flow.Context, m *message.Message) error {
 	return c.Rescue(tryTerminal, m)
@@ -35,8 +41,11 @@ func (n *tryCatch) Process(c *flow.Context, m *message.Message) error {
 
 type flowOrder struct{}
 
-func (n *flowOrder) Prepare(*flow.Setup) {}
-func (n *flowOrder) NewNode() flow.Node  { return n }
+func (n *flowOrder) Prepare(s *flow.Setup) {
+	s.Supplies()
+}
+
+func (n *flowOrder) NewNode() flow.Node { return n }
 
 func (n *flowOrder) Process(c *flow.Context, m *message.Message) error {
 	if err := c.Send(firstTerminal, m); err != nil {
@@ -53,8 +62,12 @@ type throw struct {
 	label string
 }
 
-func (n *throw) Prepare(s *flow.Setup) { n.label = compute.LabelOf(s.FlowName(), s.NodeName()) }
-func (n *throw) NewNode() flow.Node    { return n }
+func (n *throw) Prepare(s *flow.Setup) {
+	n.label = compute.LabelOf(s.FlowName(), s.NodeName())
+	s.Supplies()
+}
+
+func (n *throw) NewNode() flow.Node { return n }
 
 func (n *throw) Process(c *flow.Context, _ *message.Message) error {
 	text := strings.TrimSuffix(fmt.Sprintf("message %d: %s", n.Number, n.Text), ": ")

@@ -37,6 +37,8 @@ func (n *routeToLabel) Prepare(s *flow.Setup) {
 			s.AddTerminal(terminal)
 		}
 	}
+	s.Needs(kit.Direction("Destination.RouterList"))
+	s.Supplies()
 }
 
 func (n *routeToLabel) NewNode() flow.Node { return n }

@@ -52,6 +52,7 @@ var (
 )
 
 func (n *trace) Prepare(s *flow.Setup) {
+	s.Supplies()
 	n.flow, n.name, n.level = kit.FlowOf(s), s.NodeName(), zerolog.DebugLevel
 	switch {
 	case n.Destination == "none" || n.flow.Config != nil && !n.flow.Config.TraceNodes:

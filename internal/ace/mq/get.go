@@ -54,7 +54,7 @@ func (n *getAttributes) Prepare(s *flow.Setup) {
 	n.Queue, n.getter = checkQueue(s, "queueName", n.Queue), selector.NewGetter()
 	n.Namespaces.Resolve(s, &n.Descriptor, &n.Parameters, &n.Source, &n.Target, &n.Codes)
 	n.prepareResult(s)
-	s.UseQueue(n.broker, n.Queue)
+	s.UseQueueToGet(n.broker, n.Queue)
 	s.Service(n.getter.Serve)
 	if n.Transaction != yes && !n.Browse {
 		s.Irreversible()

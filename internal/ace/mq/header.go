@@ -90,6 +90,9 @@ func (n *header) Prepare(s *flow.Setup) {
 	if !n.KeepsReport {
 		n.settings = append(n.settings, setting{field: "Report", value: value.Int(0)})
 	}
+	if n.ReplyToQueue != "" && (n.Action == add || n.Action == modify) {
+		s.AsksForReplies(mqName(n.ReplyToQueue))
+	}
 }
 
 // numberedCCSID matches the Toolkit's own names, such as MQCCSI_UNICODE_1208.

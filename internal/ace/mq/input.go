@@ -14,6 +14,7 @@ import (
 	"github.com/integrationserver/integrationserver/internal/compute/envelope"
 	"github.com/integrationserver/integrationserver/internal/config"
 	"github.com/integrationserver/integrationserver/internal/flow"
+	"github.com/integrationserver/integrationserver/internal/nodes"
 	"github.com/integrationserver/integrationserver/internal/transport"
 	"github.com/integrationserver/integrationserver/pkg/failure"
 	"github.com/integrationserver/integrationserver/pkg/message"
@@ -81,6 +82,7 @@ func (n *input) Prepare(s *flow.Setup) {
 		},
 	})
 	n.Declare(s)
+	s.Supplies(nodes.SenderHeaders()...)
 }
 
 func (n *input) transactional(headers message.Headers) bool {

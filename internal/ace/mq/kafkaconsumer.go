@@ -8,6 +8,7 @@ import (
 	"github.com/integrationserver/integrationserver/internal/ace/kit"
 	"github.com/integrationserver/integrationserver/internal/esql/value"
 	"github.com/integrationserver/integrationserver/internal/flow"
+	"github.com/integrationserver/integrationserver/internal/nodes"
 	"github.com/integrationserver/integrationserver/internal/transport"
 	"github.com/integrationserver/integrationserver/internal/transport/kafka"
 	"github.com/integrationserver/integrationserver/pkg/message"
@@ -55,6 +56,7 @@ func (n *consumer) Prepare(s *flow.Setup) {
 		Transactional: func(message.Headers) bool { return n.Commit == transactionally },
 	})
 	n.Declare(s)
+	s.Supplies(nodes.SenderHeaders()...)
 }
 
 func (n *consumer) NewNode() flow.Node { return n }

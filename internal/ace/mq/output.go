@@ -11,6 +11,7 @@ import (
 	"github.com/integrationserver/integrationserver/internal/esql/value"
 	"github.com/integrationserver/integrationserver/internal/flow"
 	"github.com/integrationserver/integrationserver/internal/nodes"
+	"github.com/integrationserver/integrationserver/internal/transport"
 	"github.com/integrationserver/integrationserver/pkg/message"
 )
 
@@ -83,6 +84,16 @@ func (n *outputAttributes) Prepare(s *flow.Setup) {
 	n.inputs = inputModesOf(n.flow)
 	if n.irreversible = !n.Transaction.holds(n.inputs.alwaysTransactional()); n.irreversible {
 		s.Irreversible()
+	}
+	s.Supplies()
+	switch n.Mode {
+	case toReplyQueue:
+		s.Needs(nodes.Header(transport.ReplyTo))
+	case toList:
+		s.Needs(kit.Direction("Destination.MQ.DestinationData"))
+	}
+	if n.ReplyToQueue != "" {
+		s.AsksForReplies(mqName(n.ReplyToQueue))
 	}
 }
 

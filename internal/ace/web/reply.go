@@ -25,7 +25,10 @@ type reply struct {
 	DefaultHeaders bool `key:"generateDefaultHttpHeaders" default:"true" help:"Use an HTTPResponseHeader if there is no HTTPReplyHeader, and add a Content-Type"`
 }
 
-func (n *reply) Prepare(*flow.Setup) {}
+func (n *reply) Prepare(s *flow.Setup) {
+	s.Needs(kit.Direction("Destination.HTTP.RequestIdentifier"))
+	s.Supplies()
+}
 
 func (n *reply) NewNode() flow.Node { return n }
 

@@ -87,7 +87,9 @@ func newTightest() (all tightest, _ error) {
 	return all, nil
 }
 
-func (all tightest) Compress(_ *bytes.Buffer, src []byte, flags ...kgo.CompressFlag) ([]byte, kgo.CompressionCodecType) {
+func (all tightest) Compress(
+	_ *bytes.Buffer, src []byte, flags ...kgo.CompressFlag,
+) ([]byte, kgo.CompressionCodecType) {
 	best, bestCodec := src, kgo.CodecNone
 	for _, compressor := range all {
 		packed, codec := compressor.Compress(new(bytes.Buffer), src, flags...)

@@ -167,7 +167,8 @@ func (b *Broker) arrivalsOf(ctx context.Context, fetches kgo.Fetches) ([]arrival
 	return arrivals, nil
 }
 
-// hasMark reports whether a record's first header is a mark of ours. Its value is null, as that of no output's header is.
+// hasMark reports whether a record's first header is a mark of ours.
+// A mark's value is null, so no header of an output can pass for one.
 func hasMark(record *kgo.Record, mark string) bool {
 	return len(record.Headers) > 0 && record.Headers[0].Key == mark && record.Headers[0].Value == nil
 }

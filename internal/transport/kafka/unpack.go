@@ -27,7 +27,7 @@ const (
 	packedMark = "Backout-Packed"
 )
 
-var errTooLargeToUnpack = fmt.Errorf("the record would unpack its batch to more than the limit of %d MiB", maxUnpacked>>20)
+var errTooLargeToUnpack = fmt.Errorf("the record would unpack its batch past the limit of %d MiB", maxUnpacked>>20)
 
 // unpacker decompresses batches. The client's own would stop reading a partition at a batch that is too
 // large. This one gives a stand-in for each record that does not fit, whose value is that record, packed.
@@ -82,7 +82,7 @@ func unpackWhatFits(stream *bufio.Reader) ([]byte, error) {
 		case err != nil:
 			return nil, err
 		case size <= 0:
-			return nil, fmt.Errorf("a batch in a format older than Kafka 0.11 unpacks to more than %d MiB", maxUnpacked>>20)
+			return nil, fmt.Errorf("a batch in the format before Kafka 0.11 unpacks to over %d MiB", maxUnpacked>>20)
 		case size <= int64(max(maxUnpacked-records.Len(), smallRecord)):
 			records.Write(binary.AppendVarint(nil, size))
 			_, err = io.CopyN(&records, stream, size)
@@ -113,9 +113,10 @@ func writeStandIn(records *bytes.Buffer, stream *bufio.Reader, size int64, packe
 	if err != nil {
 		return err
 	}
-	standIn := kmsg.Record{TimestampDelta64: time, OffsetDelta: int32(offset), Value: packed.Bytes(), Headers: []kmsg.Header{
-		{Key: packedMark}, {Key: transport.Undecoded, Value: []byte("kafka-record+zstd")},
-	}}
+	standIn := kmsg.Record{
+		TimestampDelta64: time, OffsetDelta: int32(offset), Value: packed.Bytes(),
+		Headers: []kmsg.Header{{Key: packedMark}, {Key: transport.Undecoded, Value: []byte("kafka-record+zstd")}},
+	}
 	content := standIn.AppendTo(nil)[1:] // without its size, which is still zero
 	records.Write(binary.AppendVarint(nil, int64(len(content))))
 	records.Write(content)
