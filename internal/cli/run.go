@@ -8,6 +8,7 @@ import (
 	"os/signal"
 	"path/filepath"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"syscall"
 	"time"
@@ -98,6 +99,9 @@ func stopSignals(ctx context.Context) (first, second context.Context, release fu
 
 // serve runs a server until ctx ends, and then drains it until impatient does.
 func (p Program) serve(ctx, impatient context.Context, cfg *config.Config, log zerolog.Logger, watching bool) error {
+	if os.Getenv("GOMEMLIMIT") == "" {
+		defer debug.SetMemoryLimit(debug.SetMemoryLimit(int64(cfg.SoftMemoryLimit())))
+	}
 	s, err := server.Open(cfg, p.NodeTypes, log)
 	if err != nil {
 		return err

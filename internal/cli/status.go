@@ -11,6 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/integrationserver/integrationserver/internal/bar"
+	"github.com/integrationserver/integrationserver/internal/document"
+	"github.com/integrationserver/integrationserver/internal/memory"
 	"github.com/integrationserver/integrationserver/internal/server"
 )
 
@@ -108,7 +110,18 @@ func printStatus(out io.Writer, status server.Status) {
 	table(out, "QUEUE\tBROKER\tDEPTH\tHELD\tOLDEST", queues)
 	table(out, "POOL\tOPEN\tACTIVE\tIDLE\tWAITING\tPEAK\tURL", pools)
 	table(out, "BROKER\tURL", brokers)
+	printMemory(out, status.Memory)
 	for _, t := range troubles(status) {
 		fmt.Fprintln(out, printable(t.text))
 	}
+}
+
+// printMemory shows nothing for a server of a release that had no budget.
+func printMemory(out io.Writer, m memory.BudgetStatus) {
+	if m.Limit == 0 {
+		return
+	}
+	mib := func(bytes int) string { return fmt.Sprintf("%.1fMiB", float64(bytes)/(1<<20)) }
+	row := []any{mib(m.Used), document.Size(m.Limit), mib(m.Units), mib(m.Inputs), mib(m.Caches), m.Waiting}
+	table(out, "MEMORY\tLIMIT\tUNITS\tINPUTS\tCACHES\tWAITING", [][]any{row})
 }

@@ -34,5 +34,6 @@ func (f *Flow) Evaluate(c *flow.Context, m *message.Message, nodeName string, co
 	v := &visit{node: &node{properties: &properties{flow: f, name: nodeName}}, c: c, from: m}
 	pass.Host, pass.Databases = v, v
 	scalar, found, err := code.Run(pass)
+	pass.Memory.Leave()
 	return scalar, found.Root, err
 }

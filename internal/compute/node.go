@@ -38,6 +38,7 @@ func (n *node) Process(c *flow.Context, m *message.Message) error {
 		return err
 	}
 	result, trees, err := n.code.Run(pass)
+	defer pass.Memory.Leave()
 	if err != nil {
 		return err
 	}
@@ -69,7 +70,7 @@ func OriginOf(c *flow.Context) envelope.Origin {
 // NewPass has the trees of a message that some code uses, and lacks a Host.
 func NewPass(c *flow.Context, m *message.Message, code *esql.Code) (pass esql.Pass, err error) {
 	origin := OriginOf(c)
-	pass = esql.Pass{Context: c.Context(), Now: time.Now(), Limit: c.Transit().TimeLimit}
+	pass = esql.Pass{Context: c.Context(), Now: time.Now(), Limit: c.Transit().TimeLimit, Memory: &stateOf(c).usage}
 	if code.Uses(resolve.InputLocalEnvironment) {
 		pass.Input.LocalEnvironment = envelope.LocalEnvironment(m, origin)
 	}
@@ -81,13 +82,24 @@ func NewPass(c *flow.Context, m *message.Message, code *esql.Code) (pass esql.Pa
 	return pass, err
 }
 
-// Environment is the tree that all nodes share for one input message.
-func Environment(c *flow.Context) *tree.Element {
-	transit := c.Transit()
-	environment, made := transit.Scratch.(*tree.Element)
-	if !made {
-		environment = tree.New(0, "", "Root")
-		transit.Scratch = environment
-	}
-	return environment
+// messageState is what all nodes share for one input message.
+type messageState struct {
+	environment *tree.Element
+	usage       esql.Usage
 }
+
+func stateOf(c *flow.Context) *messageState {
+	transit := c.Transit()
+	state, made := transit.Scratch.(*messageState)
+	if !made {
+		state = &messageState{environment: tree.New(0, "", "Root"), usage: esql.Usage{Account: c.Memory()}}
+		transit.Scratch = state
+	}
+	return state
+}
+
+// Environment is the tree that all nodes share for one input message.
+func Environment(c *flow.Context) *tree.Element { return stateOf(c).environment }
+
+// Open is Element.Open for an element that may be a body. The tree that is parsed counts as the message's memory.
+func Open(c *flow.Context, e *tree.Element) error { return stateOf(c).usage.Open(e) }

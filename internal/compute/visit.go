@@ -130,6 +130,8 @@ func (v *visit) use(dataSource string, at fmt.Stringer, guarded bool, work func(
 	if err != nil {
 		return err
 	}
+	// The pass goes on to count what it keeps of a result.
+	defer v.c.Memory().Rewind(v.c.Memory().Mark())
 	return v.perform(guarded, func() error { return v.c.Statement(name, at.String(), work) })
 }
 

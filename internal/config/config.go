@@ -49,6 +49,7 @@ type Config struct {
 
 	MaxBusyInstances int           `key:"maxBusyInstances" default:"0" min:"0" max:"1000000" help:"The most instances that work at once, over all flows; 0 for no limit"`
 	MaxMessageSize   document.Size `key:"maxMessageSize" default:"4MiB" min:"1KiB" max:"64MiB" help:"The largest message"`
+	MaxMessageMemory document.Size `key:"maxMessageMemory" min:"16MiB" max:"1TiB" help:"The memory for all messages in progress, and the most that one may take. If not set, 1GiB or a third of the container's or machine's memory, whichever is less"`
 	ShutdownGrace    time.Duration `key:"shutdownGrace" default:"20s" help:"How long units in progress get to finish when their flow stops"`
 	TraceNodes       bool          `key:"traceNodeLevel" default:"true" help:"false: ACE's Trace nodes write nothing"`
 

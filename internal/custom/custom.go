@@ -6,6 +6,7 @@ import (
 
 	"github.com/integrationserver/integrationserver/internal/database"
 	"github.com/integrationserver/integrationserver/internal/flow"
+	"github.com/integrationserver/integrationserver/internal/memory"
 	"github.com/integrationserver/integrationserver/pkg/failure"
 	"github.com/integrationserver/integrationserver/pkg/message"
 	"github.com/integrationserver/integrationserver/pkg/node"
@@ -33,12 +34,19 @@ type instance struct {
 }
 
 func (n *instance) Process(c *flow.Context, m *message.Message) error {
-	return n.own.Process(call{c, n}, m)
+	// The node's own calls of Body are out of sight, so it is taken to parse the message if that could fit.
+	if account := c.Memory(); !m.HasBody() && m.HasBytes() {
+		data, _ := m.Bytes() // it has them
+		if err := account.Charge(min(memory.OfParsed(data, m.Format()), account.Limit()/2)); err != nil {
+			return err
+		}
+	}
+	return n.own.Process(n.newCall(c), m)
 }
 
 func (n *instance) Tick(c *flow.Context) error {
 	if ticker, ticks := n.own.(node.Ticker); ticks {
-		return ticker.Tick(call{c, n})
+		return ticker.Tick(n.newCall(c))
 	}
 	return nil
 }
@@ -50,6 +58,12 @@ type engine = flow.Context
 type call struct {
 	*engine
 	node *instance
+	// mark is the account's before the first query.
+	mark int
+}
+
+func (n *instance) newCall(c *flow.Context) call {
+	return call{engine: c, node: n, mark: c.Memory().Mark()}
 }
 
 func (c call) Exec(dataSource, text string, params map[string]any) (matched int64, err error) {
@@ -61,7 +75,9 @@ func (c call) Exec(dataSource, text string, params map[string]any) (matched int6
 	return matched, err
 }
 
+// Query counts only the node's latest result, or a loop over many would seem to hold them all.
 func (c call) Query(dataSource, text string, params map[string]any, maxRows int) (rows []*message.Object, err error) {
+	c.Memory().Rewind(c.mark)
 	err = c.run(dataSource, text, params, func(s *database.Session, statement *database.Statement, args []any) error {
 		found, err := s.Query(c.Context(), statement, args, maxRows)
 		for _, row := range found {

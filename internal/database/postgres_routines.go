@@ -3,6 +3,7 @@ package database
 import (
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -155,7 +156,7 @@ func fetchCursor(ctx context.Context, c *routineCall, cursor any, sets []Table) 
 		var t Table
 		if open {
 			count := "ALL"
-			if c.MaxRows > 0 && c.MaxRows < maxResultBytes {
+			if c.MaxRows > 0 && c.MaxRows < math.MaxInt32 {
 				count = strconv.Itoa(c.MaxRows + 1)
 			}
 			var err error

@@ -9,6 +9,7 @@ import (
 
 	"github.com/jmoiron/sqlx"
 
+	"github.com/integrationserver/integrationserver/internal/memory"
 	"github.com/integrationserver/integrationserver/pkg/failure"
 	"github.com/integrationserver/integrationserver/pkg/message"
 )
@@ -16,7 +17,7 @@ import (
 // query returns the rows of r as objects. Their fields have the given names, or
 // those of the columns if there are none.
 func (s *Session) query(ctx context.Context, r request, names []string, maxRows int) ([]any, error) {
-	reader := rowReader{dialect: s.source.dialect, names: names, maxRows: maxRows, rows: []any{}}
+	reader := rowReader{dialect: s.source.dialect, memory: s.Memory, names: names, maxRows: maxRows, rows: []any{}}
 	if err := s.withRows(ctx, r, reader.read); err != nil {
 		return nil, err
 	}
@@ -52,6 +53,7 @@ func (s *Session) withRows(ctx context.Context, r request, read func(*sql.Rows) 
 
 type rowReader struct {
 	dialect converting
+	memory  *memory.Account
 	names   []string
 	maxRows int
 
@@ -86,6 +88,7 @@ func (r *rowReader) read(rows *sql.Rows) error {
 			}
 			fields[i] = message.Field{Name: r.names[i], Value: value}
 		}
+		r.refusal = r.memory.Charge(rowBytes(values))
 		r.rows = append(r.rows, message.NewObject(fields...))
 	}
 	return nil

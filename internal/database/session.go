@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/integrationserver/integrationserver/internal/memory"
 	"github.com/integrationserver/integrationserver/pkg/failure"
 	"github.com/integrationserver/integrationserver/pkg/pool"
 )
@@ -15,6 +16,9 @@ import (
 // A session that loses its connection gives it up at once, and from then on
 // every call fails but Rollback, Release and Close.
 type Session struct {
+	// Memory, if set, is charged for the rows that statements return.
+	Memory *memory.Account
+
 	source  *Source
 	conn    *pool.Conn // nil once lost or given back
 	backend *backend   // belongs to the connection: not to be changed once conn is nil

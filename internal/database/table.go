@@ -9,12 +9,8 @@ import (
 	"github.com/integrationserver/integrationserver/pkg/message"
 )
 
-const (
-	// maxResultBytes bounds all that one statement or call returns.
-	maxResultBytes = 256 << 20
-	// cellBytes is what a value counts for besides its text.
-	cellBytes = 64
-)
+// cellBytes is what a value, or a row, counts for besides its text.
+const cellBytes = 64
 
 // A Table is a result by position, so its columns need not have distinct names.
 // A value is nil, a bool, an int64, a float64, a message.Number, a string, a
@@ -29,8 +25,7 @@ type Table struct {
 // A tableReader reads the results of one statement or call, within its limits.
 type tableReader struct {
 	session *Session
-	maxRows int // of each table; 0 is any number
-	bytes   int
+	maxRows int   // of each table; 0 is any number
 	refusal error // the statement ran, but its result is too large
 }
 
@@ -49,7 +44,7 @@ func (tr *tableReader) tables(ctx context.Context, r request, n int) (tables []T
 		return nil
 	})
 	if err == nil && tr.refusal != nil {
-		err = tr.session.source.mark(failure.Own, refusal{tr.refusal, "54000"})
+		err = tr.session.source.mark(failure.KindOf(tr.refusal), refusal{tr.refusal, "54000"})
 	}
 	return tables, err
 }
@@ -94,15 +89,22 @@ func (tr *tableReader) read(rows *sql.Rows) (t Table, err error) {
 			default:
 				row[i] = d.decode(t.types[i], value)
 			}
-			tr.bytes += textBytes(row[i])
 		}
-		if tr.bytes += cellBytes * max(1, len(row)); tr.bytes > maxResultBytes {
-			tr.refusal = fmt.Errorf("the result takes more than %d MiB", maxResultBytes>>20)
+		tr.refusal = tr.session.Memory.Charge(rowBytes(row))
+		if tr.refusal != nil {
 			break
 		}
 		t.Rows = append(t.Rows, row)
 	}
 	return t, rows.Err()
+}
+
+func rowBytes(row []any) int {
+	bytes := cellBytes
+	for _, value := range row {
+		bytes += cellBytes + textBytes(value)
+	}
+	return bytes
 }
 
 func textBytes(value any) int {

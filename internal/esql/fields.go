@@ -103,7 +103,7 @@ func (p *pass) newField(s *syntax.Create, target *tree.Element, m tree.Match) *t
 	}
 	parsed, err := tree.Parse(domain, []byte(data.Raw()), options)
 	p.check(err)
-	p.charge(data.Size() * parsedGrowth)
+	p.charge(data.Size())
 	// Within its target's domain, what is parsed is a field and not a document.
 	if field := parsed; inherited || options.Folder && m.AnyName {
 		if parsed = p.opened(field).Last(); parsed == nil {
@@ -113,9 +113,6 @@ func (p *pass) newField(s *syntax.Create, target *tree.Element, m tree.Match) *t
 	}
 	return parsed
 }
-
-// parsedGrowth is about how much larger a tree is than its bytes.
-const parsedGrowth = 10
 
 func (p *pass) options(b *syntax.Bitstream) tree.Options {
 	if set := p.text(b.Set); set != "" {

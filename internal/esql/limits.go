@@ -1,25 +1,16 @@
 package esql
 
-import (
-	"time"
-
-	"github.com/integrationserver/integrationserver/internal/esql/tree"
-	"github.com/integrationserver/integrationserver/internal/esql/value"
-)
+import "time"
 
 // The limits of one pass. Past one, the message fails, and no handler is asked.
 const (
 	// maxCalls bounds the calls in progress. maxNesting bounds the levels of syntax that they stand in, and so the Go stack.
 	maxCalls, maxNesting = 1000, 100_000
-	// maxMemory bounds what the variables and trees hold.
-	maxMemory = 512 << 20
 	// Without a Limit, a pass may compute for maxComputing, and last for maxLasting with all its waits.
 	maxComputing, maxLasting = time.Minute, time.Hour
 
 	// pollEvery is how many turns of loops and calls come between two looks at the clock. Making stepBytes counts as one.
 	pollEvery, stepBytes = 1024, 1024
-	// elementSize is about that of an element without its text.
-	elementSize = 160
 )
 
 // budget is what a pass has used.
@@ -28,8 +19,10 @@ type budget struct {
 	waited time.Duration
 	// began is when the clock was first looked at, which a short pass never does.
 	began time.Time
-	// held is what was in memory when that was last measured, and fresh what has been made since. Much of that is garbage.
-	held, fresh int
+	// private is about what its variables hold, apart from the message's trees.
+	private int
+	// outer is the pass of a node upstream, which has not been left.
+	outer *pass
 }
 
 func (p *pass) exceeded(format string, args ...any) {
@@ -43,11 +36,13 @@ func (p *pass) step() {
 	}
 }
 
+// elapsed leaves out waits for memory, which are no fault of the message.
 func (p *pass) elapsed() time.Duration {
+	now := time.Now().Add(-p.Memory.Account.Waited())
 	if p.began.IsZero() {
-		p.began = time.Now()
+		p.began = now
 	}
-	return time.Since(p.began)
+	return now.Sub(p.began)
 }
 
 func (p *pass) poll() {
@@ -63,7 +58,9 @@ func (p *pass) poll() {
 	}
 	if p.sharing { // others get their turn
 		p.stopSharing()
+		err := p.Memory.settle()
 		p.startSharing()
+		p.checkRoom(err)
 	}
 }
 
@@ -94,97 +91,4 @@ func (p *pass) sleep(millis int64) {
 		}
 	})
 	p.poll()
-}
-
-// made accounts for a value that has just been computed.
-func (p *pass) made(v value.Value) value.Value {
-	p.charge(v.Size())
-	return v
-}
-
-// madeFrom is made for a result that may share the memory of an operand. A loop that cuts or joins a long string
-// would otherwise be charged for all of it at each turn, and have all its trees measured every few turns.
-func (p *pass) madeFrom(operand, v value.Value) value.Value {
-	p.frame.largest = max(p.frame.largest, v.Size())
-	p.charge(v.Added(operand))
-	return v
-}
-
-// raw is Raw for a string that may be kept, as a name is. It accounts for the copy, if there has to be one.
-func (p *pass) raw(v value.Value) string {
-	if v.InPieces() {
-		p.charge(v.Size())
-	}
-	return v.Raw()
-}
-
-// charge accounts for bytes of memory. Only when they could pass the limit is it measured how much is really held.
-func (p *pass) charge(bytes int) {
-	p.steps += bytes / stepBytes
-	p.frame.largest = max(p.frame.largest, bytes)
-	if p.fresh += bytes; p.fresh < max(maxMemory-p.held, maxMemory/4) {
-		return
-	}
-	if p.held, p.fresh = p.measure(), 0; p.held > maxMemory {
-		p.exceeded("the message's variables and trees take more than the limit of %d MiB", maxMemory>>20)
-	}
-}
-
-// hold counts a list among what is in memory, until the frame's release.
-func (p *pass) hold(list *[]item) *frame {
-	f := p.frame
-	p.charge(len(*list) * elementSize / 2)
-	f.building = append(f.building, list)
-	return f
-}
-
-func (f *frame) release() { f.building = f.building[:len(f.building)-1] }
-
-func (p *pass) measure() (bytes int) {
-	roots := map[*tree.Element]bool{}
-	addTree := func(e *tree.Element) {
-		if e != nil {
-			roots[rootOf(e)] = true
-		}
-	}
-	addCell := func(c *cell) {
-		bytes += c.value.Size()
-		addTree(c.element)
-	}
-	for _, e := range []*tree.Element{p.Input.Root, p.Input.LocalEnvironment, p.Environment, p.output.Root, p.output.LocalEnvironment, p.output.ExceptionList} {
-		addTree(e)
-	}
-	for _, c := range p.globals {
-		addCell(c)
-	}
-	if p.sharing {
-		for _, c := range p.code.setting.Shared.cells {
-			addCell(c)
-		}
-	}
-	for f := p.frame; f != nil; f = f.caller {
-		if f != p.frame {
-			bytes += f.largest
-		}
-		for i := range f.cells {
-			addCell(&f.cells[i])
-		}
-		for _, list := range f.building {
-			for _, it := range *list {
-				bytes += elementSize/2 + it.value.Size()
-				addTree(it.element)
-			}
-		}
-	}
-	for root := range roots {
-		bytes += root.Size()
-	}
-	return bytes
-}
-
-func rootOf(e *tree.Element) *tree.Element {
-	for e.Parent() != nil {
-		e = e.Parent()
-	}
-	return e
 }

@@ -44,6 +44,8 @@ type Pass struct {
 	// Environment is the same for all nodes that one input message reaches. It may be nil if the code does not use it.
 	Environment *tree.Element
 	Mode        Mode
+	// Memory is also the same for all of them. With none, memory is not limited.
+	Memory *Usage
 
 	// Now is the present, in the local time zone.
 	Now time.Time
@@ -85,6 +87,8 @@ type pass struct {
 // The code's own failure is an *Exception. The Host's errors come back as they are.
 func (c *Code) Run(in Pass) (result value.Value, out Trees, err error) {
 	p := &pass{Pass: in, code: c, env: builtin.Env{Clock: value.Clock{Now: in.Now}}}
+	p.openUsage()
+	defer p.dropVariables()
 	defer p.stopSharing()
 	defer func() {
 		switch cause := recover().(type) {

@@ -36,6 +36,7 @@ func (p *pass) start(ref *resolve.Path) *tree.Element {
 
 // opened parses an element that is lazy, so that its children can be used.
 func (p *pass) opened(e *tree.Element) *tree.Element {
+	p.expect(e.OpenCost())
 	p.check(e.Open())
 	return e
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/integrationserver/integrationserver/internal/esql"
 	"github.com/integrationserver/integrationserver/internal/esql/tree"
 	"github.com/integrationserver/integrationserver/internal/esql/value"
+	"github.com/integrationserver/integrationserver/internal/memory"
 )
 
 // The language is tested in itself. Each module under testdata is a test, in a program made of its file and
@@ -136,7 +137,8 @@ func (h *host) pass(ctx context.Context, domain, body string) esql.Pass {
 		h.t.Fatal(err)
 	}
 	root.Append(parsed)
-	return esql.Pass{Context: ctx, Host: h, Input: esql.Trees{Root: root}, Environment: h.environment, Mode: esql.Mode{Message: true}, Now: present}
+	usage := &esql.Usage{Account: memory.New(512<<20).NewShare().Open(ctx, func() time.Duration { return 0 })}
+	return esql.Pass{Context: ctx, Memory: usage, Host: h, Input: esql.Trees{Root: root}, Environment: h.environment, Mode: esql.Mode{Message: true}, Now: present}
 }
 
 func (h *host) Property(name string) value.Value { return value.Text("the " + name) }

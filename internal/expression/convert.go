@@ -7,6 +7,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/integrationserver/integrationserver/internal/memory"
 	"github.com/integrationserver/integrationserver/pkg/message"
 )
 
@@ -98,10 +99,11 @@ func toJSON(_ *Scope, args []any) (any, error) {
 }
 
 func fromJSON(s *Scope, text string, _ []any) (any, error) {
-	if err := s.spend(len(text), 2); err != nil {
+	data := []byte(text)
+	if err := s.spend(memory.OfParsed(data, message.JSON), 1); err != nil {
 		return nil, err
 	}
-	return message.New([]byte(text), nil, message.JSON).Body()
+	return message.New(data, nil, message.JSON).Body()
 }
 
 func toBase64(value any) (any, error) {

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"math"
 	"strings"
+
+	"github.com/integrationserver/integrationserver/internal/memory"
 )
 
 // An implementation must not keep args, which belongs to the VM.
@@ -34,10 +36,10 @@ func functions() map[string]function {
 		"int":        {1, 1, onValue(toInt)},
 		"decimal":    {1, 1, onValue(toDecimal)},
 		"float":      {1, 1, onValue(toFloat)},
-		"string":     {1, 1, building(onValue(toString))},
+		"string":     {1, 1, writing(onValue(toString))},
 		"list":       {1, 1, toList},
 		"type":       {1, 1, typeOf},
-		"toJSON":     {1, 1, building(toJSON)},
+		"toJSON":     {1, 1, writing(toJSON)},
 		"fromJSON":   {1, 1, onText(fromJSON)},
 		"toBase64":   {1, 1, building(onValue(toBase64))},
 		"fromBase64": {1, 1, building(onText(fromBase64))},
@@ -67,7 +69,7 @@ func functions() map[string]function {
 		"splitAfter":  {2, 3, onText(splitter(strings.SplitAfterN))},
 		"replace":     {3, 4, onText(replace)},
 		"repeat":      {2, 2, onText(repeat)},
-		"join":        {1, 2, onList(join)},
+		"join":        {1, 2, writing(onList(join))},
 
 		"len":     {1, 1, length},
 		"get":     {2, 2, onBoth(member)},
@@ -102,6 +104,16 @@ func building(fn implementation) implementation {
 			return nil, err
 		}
 		return value, s.spendOn(value)
+	}
+}
+
+// writing charges the budget before fn writes its first argument as text. A small value can name one large part many times over.
+func writing(fn implementation) implementation {
+	return func(s *Scope, args []any) (any, error) {
+		if err := s.spend(memory.OfText(args[0], maxBytes+1), 1); err != nil {
+			return nil, err
+		}
+		return fn(s, args)
 	}
 }
 

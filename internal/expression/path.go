@@ -32,7 +32,7 @@ func (p *path) eval(s *Scope) (value any, err error) {
 	switch p.root {
 	case bodyRoot:
 		if s.Message != nil {
-			value, err = s.Message.Body()
+			value, err = s.Memory.Body(s.Message)
 		}
 	case headersRoot:
 		value, keys = startInHeaders(s.Message, keys)

@@ -7,6 +7,7 @@ import (
 	"github.com/expr-lang/expr/file"
 	"github.com/expr-lang/expr/vm"
 
+	"github.com/integrationserver/integrationserver/internal/memory"
 	"github.com/integrationserver/integrationserver/pkg/message"
 )
 
@@ -15,13 +16,15 @@ import (
 type Scope struct {
 	Message *message.Message
 	Vars    *message.Object
+	// Memory, if set, is charged for the body when that is parsed, and for the values that are built.
+	Memory *memory.Account
 
 	machine vm.VM
 	zones   map[string]*time.Location
 
-	// What the current evaluation has spent.
-	bytes int
-	steps int
+	// What the current evaluation has spent. charged is the part of bytes that Memory has been charged for.
+	bytes, charged int
+	steps          int
 }
 
 // The limits of one evaluation. errors.go names them.
@@ -45,6 +48,32 @@ func (s *Scope) spend(count, size int) error {
 		return errTooMuchMemory
 	}
 	s.bytes += count * size
+	if s.bytes-s.charged < chargeStep {
+		return nil
+	}
+	return s.charge()
+}
+
+// chargeStep is how much an evaluation builds between two charges. Its result is measured only if it has built that much.
+const chargeStep = 16 << 10
+
+func (s *Scope) charge() error {
+	err := s.Memory.Charge(s.bytes - s.charged)
+	if err == nil {
+		s.charged = s.bytes
+	}
+	return err
+}
+
+// keep leaves Memory charged for an evaluation's result, and not for what it has thrown away.
+func (s *Scope) keep(result any) error {
+	if s.Memory == nil {
+		return nil
+	}
+	if s.charged == 0 {
+		return s.charge()
+	}
+	s.Memory.Rewind(s.Memory.Mark() - s.charged + memory.OfValue(result, s.charged))
 	return nil
 }
 
@@ -74,7 +103,7 @@ func (s *Scope) step(items int) error {
 type program struct{ code *vm.Program }
 
 func (p program) eval(s *Scope) (any, error) {
-	s.bytes, s.steps = 0, 0
+	s.bytes, s.charged, s.steps = 0, 0, 0
 	s.machine.MemoryBudget = maxBytes / itemSize
 	value, err := s.machine.Run(p.code, s)
 
@@ -86,7 +115,7 @@ func (p program) eval(s *Scope) (any, error) {
 	if err != nil {
 		return nil, runError(err)
 	}
-	return value, nil
+	return value, s.keep(value)
 }
 
 // runError takes the cause out of an error of the VM, which also turns panics

@@ -158,9 +158,9 @@ func join(s *Scope, items, rest []any) (_ any, err error) {
 		if parts[i], err = message.Text(item); err != nil {
 			return nil, err
 		}
-		if err := s.spend(len(parts[i])+len(separator), 1); err != nil {
-			return nil, err
-		}
+	}
+	if err := s.spend(len(items), len(separator)); err != nil {
+		return nil, err
 	}
 	return strings.Join(parts, separator), nil
 }

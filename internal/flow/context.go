@@ -180,7 +180,9 @@ func (c *Context) PutNow(broker, queue string, m *message.Message) error {
 func (c *Context) Reply(m *message.Message) error { return c.put("", "", m, false) }
 
 func (c *Context) put(broker, queue string, m *message.Message, immediate bool) error {
-	data, err := m.Bytes()
+	mark := c.Memory().Mark()
+	data, err := c.Memory().Bytes(m)
+	c.Memory().Rewind(mark) // the unit counts them from here on
 	if err != nil {
 		return err
 	}

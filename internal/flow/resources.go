@@ -10,6 +10,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/integrationserver/integrationserver/internal/database"
+	"github.com/integrationserver/integrationserver/internal/memory"
 	"github.com/integrationserver/integrationserver/internal/transport"
 	"github.com/integrationserver/integrationserver/internal/transport/calls"
 	"github.com/integrationserver/integrationserver/internal/transport/httpin"
@@ -21,6 +22,7 @@ type Resources struct {
 	DataSources map[string]*database.Source
 	HTTP        *httpin.Router
 	Calls       *calls.Exchange
+	Memory      *memory.Budget
 	// Common has what Shared makes.
 	Common *sync.Map
 	// Dir is where relative paths start.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/integrationserver/integrationserver/internal/database"
+	"github.com/integrationserver/integrationserver/internal/memory"
 	"github.com/integrationserver/integrationserver/internal/transport"
 	"github.com/integrationserver/integrationserver/pkg/failure"
 	"github.com/integrationserver/integrationserver/pkg/message"
@@ -37,6 +38,8 @@ type Unit interface {
 	Transit() *Transit
 	// CountRecords counts rows that were written by Use.
 	CountRecords(n int64)
+	// Memory is the account that the work is charged to.
+	Memory() *memory.Account
 }
 
 // Transit is an input message on its way through a flow.

@@ -12,6 +12,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/integrationserver/integrationserver/internal/expression"
+	"github.com/integrationserver/integrationserver/internal/memory"
 	"github.com/integrationserver/integrationserver/pkg/failure"
 	"github.com/integrationserver/integrationserver/pkg/message"
 )
@@ -31,7 +32,9 @@ type Walker struct {
 	// A walker of one stage hands off the messages for all others. layout is nil on any other walker.
 	layout  *Layout
 	stage   int
-	handOff func(Visit)
+	handOff func(Visit) error
+	// handOffs counts its calls.
+	handOffs int
 
 	// These belong to the message in progress.
 	ctx   context.Context
@@ -44,7 +47,8 @@ type Walker struct {
 	// catches counts those of Context.Try that have a Catch terminal.
 	catches int
 	// depth counts the nodes that the message is inside.
-	depth int
+	depth      int
+	varsMemory varsMemory
 }
 
 // Visit is a message on its way to a node.
@@ -70,7 +74,7 @@ func (g *Graph) NewWalker(resources *Resources, probe *Probe, log zerolog.Logger
 
 // Stage returns a walker of one stage, which can work beside those of other stages.
 // It has the node objects of w or, as a further copy of a Spread stage, its own.
-func (w *Walker) Stage(layout *Layout, stage int, further bool, handOff func(Visit)) *Walker {
+func (w *Walker) Stage(layout *Layout, stage int, further bool, handOff func(Visit) error) *Walker {
 	s := &Walker{graph: w.graph, resources: w.resources, nodes: slices.Clone(w.nodes), capped: w.capped, layout: layout, stage: stage, handOff: handOff}
 	s.probe, s.stopwatch = w.probe, &Stopwatch{probe: w.probe}
 	for i := range s.nodes {
@@ -89,6 +93,7 @@ func (w *Walker) Stopwatch() *Stopwatch { return w.stopwatch }
 // handle comes back as an *Error.
 func (w *Walker) Walk(ctx context.Context, unit Unit, v Visit) error {
 	w.ctx, w.unit, w.scope.Vars, w.span = ctx, unit, v.Vars, v.Span
+	w.scope.Memory = unit.Memory()
 	defer w.rest()
 	if v.Terminal != "" {
 		return w.nodes[v.Step.index].Send(v.Terminal, v.Message)
@@ -100,12 +105,14 @@ func (w *Walker) rest() {
 	if w.capped {
 		w.unit.Leave(nil)
 	}
+	w.scope.Memory.Release(w.varsMemory.held)
+	w.scope.Memory, w.varsMemory = nil, varsMemory{}
 	w.ctx, w.unit, w.scope.Message, w.scope.Vars, w.span = nil, nil, nil, nil, nil
 }
 
 // Tick ticks every node that is a Ticker, upstream ones first.
 func (w *Walker) Tick(ctx context.Context, unit Unit) error {
-	w.ctx, w.unit = ctx, unit
+	w.ctx, w.unit, w.scope.Memory = ctx, unit, unit.Memory()
 	defer w.rest()
 	for _, step := range w.graph.sorted {
 		c := &w.nodes[step.index]
@@ -119,7 +126,7 @@ func (w *Walker) Tick(ctx context.Context, unit Unit) error {
 }
 
 // Preview shows a unit to the Previewer of the walker's stage, and reports whether there is one.
-func (w *Walker) Preview(visits iter.Seq[Visit]) (shown bool, err error) {
+func (w *Walker) Preview(account *memory.Account, visits iter.Seq[Visit]) (shown bool, err error) {
 	step := w.layout.Stages[w.stage].previewer
 	if step == nil {
 		return false, nil
@@ -127,7 +134,8 @@ func (w *Walker) Preview(visits iter.Seq[Visit]) (shown bool, err error) {
 	c := &w.nodes[step.index]
 	defer c.survivePanic(&err)
 	defer w.stopwatch.Switch(w.stopwatch.Switch(step))
-	shown = true
+	shown, w.scope.Memory = true, account
+	defer func() { w.scope.Memory = nil }()
 	c.node.(Previewer).Preview(func(yield func(*expression.Scope) bool) {
 		for v := range visits {
 			if w.scope.Vars = v.Vars; v.Step == step && !yield(c.Scope(v.Message)) {
@@ -162,11 +170,12 @@ func (w *Walker) ForgetPassed(names *[]string) {
 func (w *Walker) visit(step *Step, m *message.Message) error {
 	if w.layout != nil && w.layout.StageOf(step) != w.stage {
 		// A copy, since a message's caches are for one thread at a time.
-		w.handOff(Visit{Step: step, Message: m.WithHeaders(m.Headers()), Vars: w.scope.Vars, Span: w.span})
-		return nil
+		w.handOffs++
+		return w.handOff(Visit{Step: step, Message: m.WithHeaders(m.Headers()), Vars: w.scope.Vars, Span: w.span})
 	}
 	c := &w.nodes[step.index]
 	w.probe.arrived(step, m)
+	entry := w.entering(m)
 	var err error
 	if w.depth++; w.depth > maxDepth {
 		err = fmt.Errorf("the message has passed more than the limit of %d nodes on one path, so the flow loops", maxDepth)
@@ -175,6 +184,7 @@ func (w *Walker) visit(step *Step, m *message.Message) error {
 	} else {
 		err = c.process(m)
 	}
+	w.left(entry, m)
 	if w.depth--; err == nil {
 		c.passed = true
 		return nil

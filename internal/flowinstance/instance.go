@@ -6,6 +6,7 @@ import (
 
 	"github.com/integrationserver/integrationserver/internal/database"
 	"github.com/integrationserver/integrationserver/internal/flow"
+	"github.com/integrationserver/integrationserver/internal/memory"
 	"github.com/integrationserver/integrationserver/internal/transport"
 )
 
@@ -19,6 +20,8 @@ type Instance struct {
 	stages       []*stage
 	// sifting is for how many more units it expects the database to refuse rows.
 	sifting int
+	// unstaged is for how many more runs it keeps to one thread, whatever its policy says.
+	unstaged int
 }
 
 // New makes an instance. It opens no connection.
@@ -50,6 +53,8 @@ type Policy struct {
 	Waiting  func() []*Job
 	Watchdog Watchdog
 	Staging  Staging
+	// KeepsMemory leaves the finished jobs charged to Result.Memory.
+	KeepsMemory bool
 }
 
 // Timing is where the time of a Run went.
@@ -70,6 +75,8 @@ type Result struct {
 	// Err is why jobs were left pending, unless they were cut or only wait for another attempt.
 	// It is never known to be a message's own failure. If it came of one message alone, it is a *SuspectError.
 	Err error
+	// Memory, under Policy.KeepsMemory, is for the caller to close once the finished jobs are settled.
+	Memory *memory.Account
 }
 
 // Run takes jobs through the flow as one unit, or as several if some fail. It
@@ -87,6 +94,7 @@ func (in *Instance) run(ctx context.Context, jobs []*Job, policy Policy, line *p
 		r.arrived = <-line.done
 		earlier = r.arrived.elapsed
 	}
+	r.reserveMemory(ctx)
 	r.start = time.Now()
 	in.unit.exactlyOnce, in.unit.timing, in.unit.connections.waited = policy.ExactlyOnce, Timing{}, 0
 	for _, job := range jobs {
@@ -105,7 +113,9 @@ func (in *Instance) run(ctx context.Context, jobs []*Job, policy Policy, line *p
 	timing := in.unit.timing
 	timing.Waited = in.unit.connections.waited
 	timing.Elapsed = earlier + time.Since(r.start) - timing.Waited
-	return Result{Timing: timing, Transactions: r.transactions, Cut: r.cut, Cancelled: r.cancelled, Err: err}
+	return Result{
+		Timing: timing, Transactions: r.transactions, Cut: r.cut, Cancelled: r.cancelled, Err: err, Memory: r.finishMemory(),
+	}
 }
 
 // Connect opens the instance's own connections, on the data sources that give it any.

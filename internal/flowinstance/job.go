@@ -72,6 +72,8 @@ type Job struct {
 	unclaimed bool
 	// setAside keeps the job out of the rest of the current Run.
 	setAside bool
+	// overhead is its memory beside that of Data. need is what its next unit must have before it starts.
+	overhead, need int
 	// acknowledged are the hooks that Acknowledged calls.
 	acknowledged []func()
 }

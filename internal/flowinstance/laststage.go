@@ -3,6 +3,8 @@ package flowinstance
 import (
 	"context"
 	"errors"
+
+	"github.com/integrationserver/integrationserver/internal/memory"
 )
 
 // reachLastStage gets the unit's trail, and dooms the unit if that is doomed.
@@ -16,6 +18,9 @@ func (r *run) reachLastStage(ctx context.Context) {
 	}
 	if r.trail != nil {
 		r.triedAt = r.trail.began
+	}
+	if r.trail != nil && errors.Is(r.trail.doom, memory.ErrNoRoom) {
+		r.unstage()
 	}
 	if t := r.trail; t != nil && t.doom != nil {
 		if errors.Is(t.doom, errCut) {
@@ -36,15 +41,16 @@ func (r *run) end(ctx context.Context, committed bool) {
 }
 
 // walk does what is left to do for a job.
-func (r *run) walk(ctx context.Context, job *Job) error {
+func (r *run) walk(ctx context.Context, job *Job) (err error) {
 	u := &r.unit
+	defer func() { u.endJob(err != nil) }()
 	if r.trail == nil {
 		return r.last.Walk(ctx, u, job.arrival())
 	}
 	for _, m := range r.trail.take(job) {
 		if m.output != nil {
 			m.output.ID = u.nextOutputID()
-			u.hold(*m.output)
+			m.err = u.hold(*m.output)
 		} else if m.err == nil {
 			m.err = r.last.Walk(ctx, u, m.visit)
 		}

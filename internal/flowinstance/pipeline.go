@@ -49,6 +49,9 @@ func (in *Instance) RunAll(ctx context.Context, units [][]*Job, policy Policy) i
 
 // arrange readies the instance for a layout. Its node objects stay, with what they remember.
 func (in *Instance) arrange(layout *flow.Layout) {
+	if in.unstaged > 0 {
+		layout = nil
+	}
 	if layout == in.layout {
 		return
 	}

@@ -19,6 +19,7 @@ import (
 	"github.com/integrationserver/integrationserver/internal/evidence"
 	"github.com/integrationserver/integrationserver/internal/flow"
 	"github.com/integrationserver/integrationserver/internal/flowinstance/internal/ledger"
+	"github.com/integrationserver/integrationserver/internal/memory"
 	"github.com/integrationserver/integrationserver/internal/transport"
 	"github.com/integrationserver/integrationserver/pkg/failure"
 )
@@ -29,6 +30,8 @@ type Plan struct {
 	Resources flow.Resources
 	Probe     *flow.Probe
 	Log       zerolog.Logger
+	// Memory is the flow's share of the server's budget.
+	Memory *memory.Share
 
 	// Evidence is what the instances know between them of the messages that keep failing.
 	Evidence evidence.Log
@@ -37,6 +40,8 @@ type Plan struct {
 	// caps has a token for each place that is taken.
 	caps        map[*flow.Cap]chan struct{}
 	awaitingCap atomic.Int32
+	// usualNeed is the memory that the last run took, if that was much.
+	usualNeed atomic.Int64
 }
 
 type source struct {
@@ -54,7 +59,11 @@ type source struct {
 
 // NewPlan finds the brokers and data sources that a graph names.
 func NewPlan(graph *flow.Graph, resources flow.Resources, log zerolog.Logger) (*Plan, document.Problems) {
+	if resources.Memory == nil {
+		resources.Memory = memory.New(memory.DefaultLimit)
+	}
 	p := &Plan{Graph: graph, Resources: resources, Probe: graph.NewProbe(), Log: log, caps: map[*flow.Cap]chan struct{}{}}
+	p.Memory = resources.Memory.NewShare()
 	for _, c := range graph.Caps {
 		p.caps[c] = make(chan struct{}, c.Limit)
 	}

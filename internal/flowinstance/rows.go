@@ -10,6 +10,7 @@ import (
 type gatheredRows struct {
 	rows   []gatheredRow
 	values []any // of all rows, end to end
+	sizes  []int // for each row, the memory of it and those before it
 
 	batches []batch // scratch space for group
 }
@@ -27,16 +28,26 @@ type batch struct {
 	end      int  // of its Values among all rows' values; -1 once they are a copy
 }
 
-func (g *gatheredRows) add(owner *Job, row flow.Row) {
+func (g *gatheredRows) add(owner *Job, row flow.Row, size int) {
+	g.sizes = append(g.sizes, g.size()+size)
 	g.values = append(g.values, row.Values...)
 	row.Values = nil
 	g.rows = append(g.rows, gatheredRow{row, owner, len(g.values)})
+}
+
+// size is the memory of all the rows.
+func (g *gatheredRows) size() int {
+	if len(g.sizes) == 0 {
+		return 0
+	}
+	return g.sizes[len(g.sizes)-1]
 }
 
 // truncate keeps the first n rows.
 func (g *gatheredRows) truncate(n int) {
 	g.values = slices.Delete(g.values, g.valuesBefore(n), len(g.values))
 	g.rows = slices.Delete(g.rows, n, len(g.rows))
+	g.sizes = g.sizes[:n]
 }
 
 func (g *gatheredRows) valuesBefore(row int) int {

@@ -28,6 +28,8 @@ type run struct {
 	arrived *trail
 	// trail is that of the unit being tried; nil if the flow has one stage.
 	trail *trail
+	// waitedAhead is how long the run waited for memory before it began.
+	waitedAhead time.Duration
 
 	// triedAt is when the last unit tried was begun, and notBegun is set if it failed before it reached a message.
 	triedAt  time.Time
@@ -77,7 +79,7 @@ func (r *run) try(ctx context.Context, jobs []*Job) (culprit *Job, err error) {
 		if u.doom != nil {
 			break
 		}
-		if r.outOfTime(i, len(jobs)) {
+		if r.outOfTime(i, len(jobs)) || u.isFull() {
 			r.cutBefore(job)
 			break
 		}
@@ -96,6 +98,7 @@ func (r *run) try(ctx context.Context, jobs []*Job) (culprit *Job, err error) {
 	if err != nil && watch.cancelled() {
 		r.cancelled, err = true, r.overdue(err)
 	}
+	err = r.excuse(jobs, err)
 	if err == nil {
 		r.record(jobs)
 	}

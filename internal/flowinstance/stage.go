@@ -9,6 +9,7 @@ import (
 
 	"github.com/integrationserver/integrationserver/internal/database"
 	"github.com/integrationserver/integrationserver/internal/flow"
+	"github.com/integrationserver/integrationserver/internal/memory"
 	"github.com/integrationserver/integrationserver/pkg/failure"
 )
 
@@ -50,7 +51,7 @@ func (s *stage) pass(ctx context.Context, t *trail, policy Policy) {
 	for len(s.hands) < width {
 		s.hands = append(s.hands, newHand(s))
 	}
-	if s.hands[0].preview(t); t.doom != nil {
+	if s.hands[0].preview(ctx, t); t.doom != nil {
 		return
 	}
 
@@ -78,22 +79,41 @@ type hand struct {
 	// running is held while its nodes or their hooks run, since those are called from the last stage.
 	running sync.Mutex
 	trail   *trail
+	account *memory.Account
 	current *Job
 	transit flow.Transit
 }
 
 func newHand(s *stage) *hand {
 	h := &hand{stage: s, places: places{plan: s.instance.plan}}
-	h.walker = s.instance.walker.Stage(s.layout, s.index, len(s.hands) > 0, func(v flow.Visit) {
-		h.trail.marks = append(h.trail.marks, mark{job: h.current, visit: v})
+	h.walker = s.instance.walker.Stage(s.layout, s.index, len(s.hands) > 0, func(v flow.Visit) error {
+		return h.note(mark{job: h.current, visit: v}, memory.OfHeaders(v.Message.Headers()))
 	})
 	return h
 }
 
-func (h *hand) preview(t *trail) {
+// note adds a mark to the trail. size is that of what the mark alone keeps in memory.
+func (h *hand) note(m mark, size int) error {
+	err := h.account.Hold(markSize + size)
+	if err == nil {
+		h.trail.marks = append(h.trail.marks, m)
+	}
+	return err
+}
+
+// openAccount returns one that lasts as long as a trail, and never waits.
+func (h *hand) openAccount(ctx context.Context, t *trail) *memory.Account {
+	account := h.stage.instance.plan.Memory.Open(ctx, nil)
+	t.accounts = append(t.accounts, account)
+	return account
+}
+
+func (h *hand) Memory() *memory.Account { return h.account }
+
+func (h *hand) preview(ctx context.Context, t *trail) {
 	h.running.Lock()
 	defer h.running.Unlock()
-	shown, err := h.walker.Preview(func(yield func(flow.Visit) bool) {
+	shown, err := h.walker.Preview(h.openAccount(ctx, t), func(yield func(flow.Visit) bool) {
 		for _, m := range t.marks {
 			if !yield(m.visit) {
 				return
@@ -109,6 +129,7 @@ func (h *hand) work(ctx context.Context, marks []mark, out *trail, policy Policy
 	defer h.walker.ForgetPassed(&out.passed)
 	defer func() { h.trail, h.current = nil, nil }()
 	h.trail, out.marks = out, slices.Grow(out.marks, len(marks))
+	h.account = h.openAccount(ctx, out)
 	start := time.Now()
 	var failed *Job
 	for i, m := range marks {
@@ -127,6 +148,7 @@ func (h *hand) work(ctx context.Context, marks []mark, out *trail, policy Policy
 				return
 			}
 			h.current, h.transit = m.job, m.job.transit(&policy)
+			h.account.StartMessage()
 			watch.time(m.job)
 		}
 		h.running.Lock()
@@ -155,8 +177,7 @@ func (h *hand) Put(_ context.Context, output flow.Output, immediate bool) error 
 	if _, err := h.stage.instance.plan.brokerFor(output); err != nil {
 		return err
 	}
-	h.trail.marks = append(h.trail.marks, mark{job: h.current, output: &output})
-	return nil
+	return h.note(mark{job: h.current, output: &output}, sizeOfOutput(&output, false))
 }
 
 func (h *hand) OnEnd(hook func(committed bool)) {

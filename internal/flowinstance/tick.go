@@ -17,6 +17,8 @@ func (in *Instance) Tick(ctx context.Context, policy Policy) (*Job, error) {
 	job := &Job{Delivery: transport.Delivery{ID: transport.Identity{Source: "tick", Position: rand.Uint64(), Stored: time.Now().UnixNano()}}}
 	u := &in.unit
 	u.jobs, u.exactlyOnce = []*Job{job}, false
+	u.openAccount(ctx)
+	defer u.account.Close()
 	u.turnTo(job, &policy)
 	if err := in.walker.Tick(ctx, u); err != nil {
 		_ = u.fail(err, job)

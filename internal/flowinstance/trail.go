@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/integrationserver/integrationserver/internal/flow"
+	"github.com/integrationserver/integrationserver/internal/memory"
 )
 
 // trail is a unit on its way through the stages: what has come of its messages so
@@ -18,6 +19,8 @@ type trail struct {
 	passed []string
 	// previewed is set if a node has seen the unit as a whole.
 	previewed bool
+	// accounts have paid for the marks.
+	accounts []*memory.Account
 
 	// doom ends the unit at the last stage. culprit, if known, caused it.
 	doom      error
@@ -52,6 +55,7 @@ func (t *trail) entangled() bool { return t != nil && (t.previewed || len(t.hook
 // join adds what a stage has made of the next part of the unit.
 func (t *trail) join(part *trail) {
 	t.marks, t.hooks, t.passed = append(t.marks, part.marks...), append(t.hooks, part.hooks...), append(t.passed, part.passed...)
+	t.accounts = append(t.accounts, part.accounts...)
 	if t.doom == nil {
 		t.doom, t.culprit, t.cancelled = part.doom, part.culprit, part.cancelled
 	}
@@ -71,7 +75,10 @@ func (t *trail) take(job *Job) []mark {
 func (t *trail) end(committed bool) {
 	if t != nil {
 		runHooks(t.hooks, committed)
-		t.hooks = nil
+		for _, account := range t.accounts {
+			account.Close()
+		}
+		t.hooks, t.accounts = nil, nil
 	}
 }
 

@@ -146,6 +146,7 @@ func (u *unit) end(ctx context.Context, committed bool) {
 		}
 	}
 	u.rows.reset()
+	u.endMemory(committed)
 	clear(u.passed)
 	u.jobs, u.current, u.transit, u.scopes = nil, nil, flow.Transit{}, u.scopes[:0]
 	u.beginning, u.begun, u.wroteAny, u.doom, u.culprit = false, false, false, nil, nil

@@ -5,22 +5,15 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
 	"github.com/integrationserver/integrationserver/internal/database"
 	"github.com/integrationserver/integrationserver/internal/evidence"
 	"github.com/integrationserver/integrationserver/internal/flow"
+	"github.com/integrationserver/integrationserver/internal/memory"
 	"github.com/integrationserver/integrationserver/internal/transport"
 	"github.com/integrationserver/integrationserver/pkg/failure"
-)
-
-// What one message can pile up is bounded, since a node's code may loop without end.
-const (
-	maxGathered  = 100_000
-	maxHeld      = 1 << 30
-	outputWeight = 512
 )
 
 // unit is one try at committing some jobs together. It implements flow.Unit.
@@ -37,11 +30,11 @@ type unit struct {
 	jobs    []*Job
 	current *Job
 	transit flow.Transit
-	// held is the weight of the current job's outputs.
-	held   int
-	rows   gatheredRows
-	scopes []scope
-	hooks  []func(committed bool)
+	account *memory.Account
+	outputs outputMemory
+	rows    gatheredRows
+	scopes  []scope
+	hooks   []func(committed bool)
 
 	// beginning stays set if begin fails.
 	beginning, begun bool
@@ -73,13 +66,19 @@ func (u *unit) fail(err error, culprit *Job) error {
 }
 
 func (u *unit) Insert(ctx context.Context, row flow.Row) error {
+	size := rowSize + memory.OfValues(row.Values, u.account.Limit())
+	if err := u.account.Hold(size); err != nil {
+		return err
+	}
 	if len(u.scopes) == 0 && len(row.By.Caps()) == 0 {
-		u.rows.add(u.current, row)
-		if u.CountRecords(1); len(u.rows.rows) >= maxGathered {
+		u.rows.add(u.current, row, size)
+		u.CountRecords(1)
+		if u.hasManyRows() {
 			return u.writeRows(ctx)
 		}
 		return nil
 	}
+	defer u.account.Release(size)
 	// Someone is ready to handle its error, or counts who is writing it, so it must run now.
 	return u.Use(ctx, row.By, row.DataSource, "", func(s *database.Session) error {
 		err := s.Insert(ctx, row.Insert, row.Values)
@@ -107,7 +106,9 @@ func (u *unit) Use(ctx context.Context, by *flow.Step, dataSource, statement str
 			s.savedOn = append(s.savedOn, session)
 		}
 	}
+	session.Memory = u.account
 	err = work(session)
+	session.Memory = nil
 	site := databaseSite(by, statement)
 	if err == nil {
 		u.notePassed(site)
@@ -159,6 +160,7 @@ func (u *unit) writeRows(ctx context.Context) error {
 	if len(u.rows.rows) == 0 {
 		return nil
 	}
+	defer u.account.Release(u.rows.size())
 	defer u.rows.reset()
 	if culprit, err := u.writeBatches(ctx, u.rows.group(0, len(u.rows.rows), len(u.jobs) > 1)); err != nil {
 		return u.fail(err, culprit)
@@ -207,31 +209,34 @@ func (u *unit) Put(ctx context.Context, output flow.Output, immediate bool) erro
 		u.CountRecords(1)
 		return broker.Send(ctx, []transport.Outgoing{output.Outgoing})
 	}
-	if u.held += outputWeight + len(output.Data); u.held > maxHeld {
-		return fmt.Errorf("the message's outputs take more than the limit of %d MiB", maxHeld>>20)
-	}
-	u.hold(output)
-	return nil
+	return u.hold(output)
 }
 
 func (u *unit) nextOutputID() string { return u.ids.of(u.current.ID, len(u.current.Outputs)+1) }
 
-func (u *unit) hold(output flow.Output) {
+func (u *unit) hold(output flow.Output) error {
+	size := sizeOfOutput(&output, u.exactlyOnce)
+	if err := u.account.Hold(size); err != nil {
+		return err
+	}
+	u.outputs.job += size
 	u.current.Outputs = append(u.current.Outputs, output)
 	u.CountRecords(1)
+	return nil
 }
 
 func (u *unit) Transit() *flow.Transit { return &u.transit }
 
 // turnTo makes a job the current one.
 func (u *unit) turnTo(job *Job, policy *Policy) {
-	u.current, u.transit, u.written, u.held = job, job.transit(policy), false, 0
+	u.current, u.transit, u.written = job, job.transit(policy), false
 }
 
 func (u *unit) CountRecords(n int64) { u.current.Records += n }
 
 func (u *unit) Attempt(ctx context.Context, work func() error) error {
 	outputs, records, hooks, depth := len(u.current.Outputs), u.current.Records, len(u.hooks), len(u.scopes)
+	outputBytes := u.outputs.job
 	u.scopes = append(u.scopes, scope{})
 	err := u.survive(work)
 	savedOn := u.scopes[depth].savedOn
@@ -243,7 +248,9 @@ func (u *unit) Attempt(ctx context.Context, work func() error) error {
 	end := (*database.Session).ReleaseSavepoint
 	if err != nil {
 		end = (*database.Session).RollbackTo
-		u.current.Outputs = u.current.Outputs[:outputs]
+		u.current.Outputs = slices.Delete(u.current.Outputs, outputs, len(u.current.Outputs))
+		u.account.Release(u.outputs.job - outputBytes)
+		u.outputs.job = outputBytes
 		u.current.undoRecords(records)
 		u.endHooks(hooks, false)
 	}

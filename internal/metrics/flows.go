@@ -60,10 +60,10 @@ func flowMetrics() group[flowFigures] {
 	g.counter("retries_total", "Units that failed through no fault of their messages", func(f flowFigures) float64 { return float64(f.Retries) })
 	g.histogram("latency_seconds", "Time from sending to commit of the messages applied", flowLatency)
 
-	g.series(prometheus.GaugeValue, "instances", "Instances that are busy, waiting (for a connection) or idle", []string{"state"},
+	g.series(prometheus.GaugeValue, "instances", "Instances that are busy, waiting (for a connection or memory) or idle", []string{"state"},
 		func(f flowFigures, emit emit) {
 			// The two counts are not taken at the same instant.
-			waiting := min(f.WaitingForConnection, f.Busy)
+			waiting := min(f.WaitingForConnection+f.WaitingForMemory, f.Busy)
 			emit(float64(f.Busy-waiting), "busy")
 			emit(float64(waiting), "waiting")
 			emit(float64(f.Instances-f.Busy), "idle")

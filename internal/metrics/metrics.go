@@ -10,6 +10,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"github.com/integrationserver/integrationserver/internal/memory"
 	"github.com/integrationserver/integrationserver/internal/server"
 )
 
@@ -35,10 +36,14 @@ type collector struct {
 	pools        group[poolFigures]
 	brokers      group[server.BrokerStatus]
 	cluster      group[server.Membership]
+	memory       group[memory.BudgetStatus]
 }
 
 func newCollector(s *server.Server) *collector {
-	return &collector{s, applicationMetrics(), flowMetrics(), nodeMetrics(), queueMetrics(), poolMetrics(), brokerMetrics(), clusterMetrics()}
+	return &collector{
+		s, applicationMetrics(), flowMetrics(), nodeMetrics(), queueMetrics(), poolMetrics(), brokerMetrics(), clusterMetrics(),
+		memoryMetrics(),
+	}
 }
 
 func (c *collector) Describe(out chan<- *prometheus.Desc) {
@@ -49,6 +54,7 @@ func (c *collector) Describe(out chan<- *prometheus.Desc) {
 	c.pools.describe(out)
 	c.brokers.describe(out)
 	c.cluster.describe(out)
+	c.memory.describe(out)
 }
 
 // Collect asks no database and no other member, and OwnStatus bounds its own wait for the brokers.
@@ -61,6 +67,7 @@ func (c *collector) Collect(out chan<- prometheus.Metric) {
 		c.collectFlow(out, f)
 	}
 	c.collectQueues(out, status)
+	c.memory.collect(out, status.Memory)
 	for _, p := range status.Pools {
 		if source := c.server.DataSource(p.Name); source != nil { // a policy's may just have been closed
 			c.pools.collect(out, poolFigures{p, source.Pool().Stats()}, p.Name)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/integrationserver/integrationserver/internal/memory"
 	"github.com/integrationserver/integrationserver/internal/server"
 	"github.com/integrationserver/integrationserver/pkg/pool"
 )
@@ -77,6 +78,20 @@ func poolMetrics() group[poolFigures] {
 func brokerMetrics() group[server.BrokerStatus] {
 	g := newGroup[server.BrokerStatus]("broker", "broker")
 	g.gauge("up", "0 if the broker is away, or did not describe its queues in time", func(b server.BrokerStatus) float64 { return truth(b.Cause == "") })
+	return g
+}
+
+func memoryMetrics() group[memory.BudgetStatus] {
+	g := newGroup[memory.BudgetStatus]("memory")
+	g.gauge("limit_bytes", "The budget for messages in progress, maxMessageMemory", func(m memory.BudgetStatus) float64 { return float64(m.Limit) })
+	g.series(prometheus.GaugeValue, "used_bytes", "What units, inputs and caches hold of the budget", []string{"by"},
+		func(m memory.BudgetStatus, emit emit) {
+			emit(float64(m.Units), "units")
+			emit(float64(m.Inputs), "inputs")
+			emit(float64(m.Caches), "caches")
+		})
+	g.gauge("waiting_units", "Units that wait for room in the budget", func(m memory.BudgetStatus) float64 { return float64(m.Waiting) })
+	g.counter("waits_total", "Waits for room in the budget", func(m memory.BudgetStatus) float64 { return float64(m.Waits) })
 	return g
 }
 

@@ -49,7 +49,7 @@ func (n *fileOutput) Process(c *flow.Context, m *message.Message) error {
 	if !filepath.IsLocal(name) || name[0] == '.' || strings.ContainsAny(name, `/\`) || strings.ContainsFunc(name, unicode.IsControl) {
 		return fmt.Errorf("%.100q cannot be the name of a file: it must stay in its folder, and not start with a dot", name)
 	}
-	data, err := m.Bytes()
+	data, err := c.Memory().Bytes(m)
 	if err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/integrationserver/integrationserver/internal/flow"
+	"github.com/integrationserver/integrationserver/internal/memory"
 	"github.com/integrationserver/integrationserver/internal/nodes/httpcall"
 	"github.com/integrationserver/integrationserver/internal/transport/httpin"
 	"github.com/integrationserver/integrationserver/pkg/failure"
@@ -86,7 +87,7 @@ func (n *httpRequest) Process(c *flow.Context, m *message.Message) error {
 	}
 	var body any
 	if len(data) > 0 {
-		if body, err = response.Body(); err != nil && terminal == errorTerminal {
+		if body, err = c.Memory().Body(response); err != nil && terminal == errorTerminal && !memory.Refused(err) {
 			body = string(data) // an error page is seldom in the format of the answer
 		} else if err != nil {
 			return fmt.Errorf("the response: %w", err)
@@ -112,7 +113,7 @@ func (n *httpRequest) request(c *flow.Context, m *message.Message) (*http.Reques
 	}
 	var body []byte
 	if withBody {
-		if body, err = m.Bytes(); err != nil {
+		if body, err = c.Memory().Bytes(m); err != nil {
 			return nil, err
 		}
 	}

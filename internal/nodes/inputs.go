@@ -20,7 +20,7 @@ func (inputNode) NewNode() flow.Node { return inputNode{} }
 
 func (inputNode) Process(c *flow.Context, m *message.Message) error {
 	if c.Wired(flow.Failure) {
-		if _, err := m.Body(); err != nil {
+		if _, err := c.Memory().Body(m); err != nil {
 			return err
 		}
 	}

@@ -2,10 +2,12 @@ package nodes
 
 import (
 	"errors"
+	"runtime"
 	"time"
 
 	"github.com/integrationserver/integrationserver/internal/database"
 	"github.com/integrationserver/integrationserver/internal/flow"
+	"github.com/integrationserver/integrationserver/internal/memory"
 	"github.com/integrationserver/integrationserver/pkg/message"
 )
 
@@ -22,7 +24,7 @@ func lookupType() flow.Type {
 type lookup struct {
 	query
 	Into        string        `key:"into" required:"true" help:"The variable that gets the row"`
-	CacheSize   int           `key:"cacheSize" default:"1000" min:"1" max:"10000000" help:"The most rows that each instance keeps. The one that was used longest ago gives way"`
+	CacheSize   int           `key:"cacheSize" default:"1000" min:"1" max:"10000000" help:"The most rows that each instance keeps, if maxMessageMemory has room for them. The one that was used longest ago gives way"`
 	CacheExpiry time.Duration `key:"cacheExpiry" default:"1m" min:"1ms" help:"How long a row is kept after it was read"`
 	CacheMisses bool          `key:"cacheMisses" default:"false" help:"Also remember that there was no row"`
 }
@@ -83,7 +85,7 @@ func (n *lookupNode) read(c *flow.Context, key digest, args []any) (row any, err
 		return err
 	})
 	if err == nil && (row != nil || n.CacheMisses) {
-		n.rows.put(key, row, time.Now())
+		n.remember(c, key, row)
 		c.OnEnd(func(committed bool) {
 			if !committed { // the row may have been the unit's own
 				n.rows.remove(key)
@@ -91,6 +93,18 @@ func (n *lookupNode) read(c *flow.Context, key digest, args []any) (row any, err
 		})
 	}
 	return row, err
+}
+
+// cacheEntrySize is about what an entry takes beside its row.
+const cacheEntrySize = 200
+
+func (n *lookupNode) remember(c *flow.Context, key digest, row any) {
+	if n.rows.buffer == nil {
+		n.rows.buffer = c.Resources().Memory.NewCache()
+		// A node is not told when its instance ends, and its rows take memory until they are collected.
+		runtime.AddCleanup(n, (*memory.Buffer).Clear, n.rows.buffer)
+	}
+	n.rows.putSized(key, row, cacheEntrySize+memory.OfValue(row, c.Memory().Limit()), time.Now())
 }
 
 // Tick frees the memory of expired rows.

@@ -7,6 +7,7 @@ import (
 	"github.com/integrationserver/integrationserver/internal/document"
 	"github.com/integrationserver/integrationserver/internal/expression"
 	"github.com/integrationserver/integrationserver/internal/flow"
+	"github.com/integrationserver/integrationserver/internal/memory"
 )
 
 // query is the properties of the nodes that run a user's statement.
@@ -44,5 +45,10 @@ func (q *query) parse(s *flow.Setup) bool {
 }
 
 func (q *query) bind(scope *expression.Scope) ([]any, error) {
-	return evalAll(make([]any, 0, len(q.arguments)), q.arguments, scope, "parameter")
+	args, err := evalAll(make([]any, 0, len(q.arguments)), q.arguments, scope, "parameter")
+	if err != nil {
+		return nil, err
+	}
+	// The driver has a copy of them.
+	return args, scope.Memory.Charge(memory.OfValues(args, scope.Memory.Limit()+1))
 }

@@ -58,16 +58,21 @@ func (n *queueGet) Process(c *flow.Context, m *message.Message) error {
 	}
 	ctx, cancel := context.WithTimeout(c.Context(), n.Timeout)
 	defer cancel()
+	c.Memory().Calling(true)
 	reply, settle := n.mailbox.take(ctx, id)
+	c.Memory().Calling(false)
 	if settle == nil {
 		return n.missed(c, m, id)
 	}
 	c.OnEnd(settle)
+	if err := c.Memory().Charge(len(reply.Data)); err != nil {
+		return err
+	}
 	got := m.WithBytes(reply.Data, n.Format)
 	if n.Into == "body" {
 		return c.Send(flow.Out, got)
 	}
-	body, err := got.Body()
+	body, err := c.Memory().Body(got)
 	if err != nil {
 		return fmt.Errorf("the reply: %w", err)
 	}

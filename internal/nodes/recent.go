@@ -3,6 +3,8 @@ package nodes
 import (
 	"container/list"
 	"time"
+
+	"github.com/integrationserver/integrationserver/internal/memory"
 )
 
 // recent is a map that keeps so many entries, for so long. It is not safe for concurrent use.
@@ -11,12 +13,15 @@ type recent[V any] struct {
 	lifetime time.Duration // zero for no limit
 	entries  map[digest]*list.Element
 	order    list.List // of *recentEntry, the next to go first
+	// buffer, if set, counts the entries that putSized is given.
+	buffer *memory.Buffer
 }
 
 type recentEntry[V any] struct {
 	key   digest
 	value V
 	since time.Time
+	bytes int
 }
 
 func newRecent[V any](size int, lifetime time.Duration) *recent[V] {
@@ -40,7 +45,24 @@ func (r *recent[V]) touch(key digest) { r.order.MoveToBack(r.entries[key]) }
 
 func (r *recent[V]) put(key digest, value V, now time.Time) {
 	r.remove(key)
-	r.entries[key] = r.order.PushBack(&recentEntry[V]{key, value, now})
+	r.add(&recentEntry[V]{key: key, value: value, since: now})
+}
+
+// putSized is put within the room that the buffer has. Older entries give way, and if that is not enough the value is not kept.
+func (r *recent[V]) putSized(key digest, value V, bytes int, now time.Time) {
+	r.remove(key)
+	for !r.buffer.TryAdd(bytes) {
+		if r.order.Len() == 0 {
+			return
+		}
+		r.remove(r.order.Front().Value.(*recentEntry[V]).key)
+	}
+	r.add(&recentEntry[V]{key: key, value: value, since: now, bytes: bytes})
+}
+
+func (r *recent[V]) add(entry *recentEntry[V]) {
+	now := entry.since
+	r.entries[entry.key] = r.order.PushBack(entry)
 	for first := r.order.Front(); r.order.Len() > r.size || r.expired(first, now); first = r.order.Front() {
 		r.remove(first.Value.(*recentEntry[V]).key)
 	}
@@ -48,8 +70,11 @@ func (r *recent[V]) put(key digest, value V, now time.Time) {
 
 func (r *recent[V]) remove(key digest) {
 	if e := r.entries[key]; e != nil {
-		r.order.Remove(e)
+		entry := r.order.Remove(e).(*recentEntry[V])
 		delete(r.entries, key)
+		if entry.bytes > 0 {
+			r.buffer.Remove(entry.bytes)
+		}
 	}
 }
 

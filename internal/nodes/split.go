@@ -47,7 +47,7 @@ func (n *split) Process(c *flow.Context, m *message.Message) error {
 }
 
 func sendItems(c *flow.Context, m *message.Message, items []any) error {
-	parent, err := m.Body()
+	parent, err := c.Memory().Body(m)
 	if err != nil {
 		return err
 	}

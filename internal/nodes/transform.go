@@ -88,7 +88,7 @@ func (n *transform) body(scope *expression.Scope) (body any, err error) {
 	if n.Body != nil {
 		body, err = n.Body.Eval(scope)
 	} else {
-		body, err = scope.Message.Body()
+		body, err = scope.Memory.Body(scope.Message)
 	}
 	if err != nil {
 		return nil, err

@@ -12,6 +12,7 @@ import (
 
 	"github.com/integrationserver/integrationserver/internal/application"
 	"github.com/integrationserver/integrationserver/internal/flow"
+	"github.com/integrationserver/integrationserver/internal/memory"
 	"github.com/integrationserver/integrationserver/pkg/message"
 )
 
@@ -47,6 +48,8 @@ type recorder struct {
 	// written has the data source of each row.
 	written []string
 }
+
+func (*recorder) Memory() *memory.Account { return nil }
 
 func (r *recorder) Transit() *flow.Transit { return &r.transit }
 

@@ -16,6 +16,7 @@ import (
 	"github.com/integrationserver/integrationserver/internal/config"
 	"github.com/integrationserver/integrationserver/internal/database"
 	"github.com/integrationserver/integrationserver/internal/flow"
+	"github.com/integrationserver/integrationserver/internal/memory"
 	"github.com/integrationserver/integrationserver/internal/transport"
 	"github.com/integrationserver/integrationserver/internal/transport/calls"
 	"github.com/integrationserver/integrationserver/internal/workdir"
@@ -77,6 +78,8 @@ func Open(cfg *config.Config, types []flow.Type, log zerolog.Logger) (_ *Server,
 	}
 	s.host = &workload.Host{MaxBusy: cfg.MaxBusyInstances, Publish: s.publish, Done: s.stopFinished}
 	s.resources.HTTP, s.resources.Calls, s.resources.Common = &s.connector.router, &calls.Exchange{}, &sync.Map{}
+	s.resources.Memory = memory.New(cfg.MessageMemory())
+	s.connector.router.Memory = s.resources.Memory
 	defer func() {
 		if err != nil {
 			s.Close(context.Background())

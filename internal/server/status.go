@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/integrationserver/integrationserver/internal/database"
+	"github.com/integrationserver/integrationserver/internal/memory"
 	"github.com/integrationserver/integrationserver/internal/transport"
 	"github.com/integrationserver/integrationserver/internal/workload"
 )
@@ -25,6 +26,7 @@ type Status struct {
 	// CPUSeconds is what the whole process has used, an embedded broker included.
 	CPUSeconds     float64             `json:"cpuSeconds"`
 	MaxMessageSize int                 `json:"maxMessageSize"`
+	Memory         memory.BudgetStatus `json:"memory"`
 	Applications   []ApplicationStatus `json:"applications"`
 	Flows          []FlowStatus        `json:"flows"`
 	Queues         []QueueStatus       `json:"queues"`
@@ -96,6 +98,7 @@ func (s *Server) Status(ctx context.Context) Status {
 func (s *Server) OwnStatus(ctx context.Context) Status {
 	status := Status{StartedAt: s.startedAt, CPUSeconds: cpuTime().Seconds(), MaxMessageSize: s.MaxMessageSize(), Queues: []QueueStatus{}, Pools: s.Pools()}
 	status.Applications, status.Flows = s.Deployed()
+	status.Memory = s.resources.Memory.Status()
 	ctx, cancel := context.WithTimeout(ctx, inspectTime)
 	defer cancel()
 	// Side by side, so that a silent broker does not use up the time of the others.

@@ -69,7 +69,7 @@ func (a *admission) keyOnReturn(job *flowinstance.Job) string {
 
 func (a *admission) add(job *flowinstance.Job, now time.Time) {
 	a.count++
-	a.bytes += len(job.Data)
+	a.bytes += job.Size()
 	l := a.makeRoom(a.keyOf(job), 1)
 	l.waiting = append(l.waiting, waitingJob{job, now})
 }
@@ -123,8 +123,8 @@ func (a *admission) take(count, bytes int) []*flowinstance.Job {
 			l.waiting[0], l.waiting = waitingJob{}, l.waiting[1:]
 			a.permit(job)
 			jobs = append(jobs, job)
-			bytes -= len(job.Data)
-			a.bytes -= len(job.Data)
+			bytes -= job.Size()
+			a.bytes -= job.Size()
 		}
 		if !a.ordered {
 			a.release(l, false)
@@ -157,7 +157,7 @@ func (a *admission) giveBackToLane(key string, jobs []*flowinstance.Job) {
 			continue
 		}
 		a.count++
-		a.bytes += len(job.Data)
+		a.bytes += job.Size()
 		if !a.ordered && !job.RetryAt.IsZero() {
 			a.postpone(postponement{due: job.RetryAt, job: job})
 			continue

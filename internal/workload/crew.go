@@ -128,12 +128,12 @@ func (s *scheduler) hire(instance *flowinstance.Instance) {
 }
 
 // grow adds a worker for a waiting unit, if one is allowed and could help. More
-// instances cannot help while the present ones wait for connections, or at a cap.
+// instances cannot help while the present ones wait for connections or memory, or at a cap.
 func (s *scheduler) grow(now time.Time) bool {
 	if s.crew.size >= s.allowed() || s.brake.on {
 		return false
 	}
-	if s.crew.shortSince.IsZero() || s.flow.plan.WaitingForConnection()+s.flow.plan.WaitingAtCap() > 0 {
+	if s.crew.shortSince.IsZero() || s.flow.plan.WaitingForConnection()+s.flow.plan.WaitingAtCap()+s.flow.plan.WaitingForMemory() > 0 {
 		s.crew.shortSince = now
 	}
 	if at := s.crew.shortSince.Add(growthPace); at.After(now) {

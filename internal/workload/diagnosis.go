@@ -100,6 +100,8 @@ func (e *examination) diagnose() Diagnosis {
 		return diagnosed(Idle, "Starting")
 	case e.Cause != "":
 		return diagnosed(Limited, "Slowed%s: %s", e.duration(), e.Cause)
+	case e.WaitingForMemory > 0:
+		return e.shortOfMemory(overdue)
 	case overdue > 0:
 		where, node := e.whereInstancesAre()
 		return diagnosed(Stuck, "%d of %d instances finished nothing in the last %s: %s", overdue, e.Instances, e.now.Sub(e.began[overdue-1]).Round(time.Second), where).at(node)

@@ -18,6 +18,7 @@ type task struct {
 	started  time.Time
 	feed     *feed
 	jobs     []*flowinstance.Job
+	size     int // of the jobs, in bytes
 	unitSize int
 	policy   flowinstance.Policy
 	probe    bool
@@ -111,7 +112,12 @@ func (s *scheduler) startNext(now time.Time) (started bool) {
 
 func (s *scheduler) startTask(f *feed, now time.Time) {
 	jobs := f.queue.take(s.taskSize(f), maxUnitBytes)
-	s.crew.assign(task{ctx: s.generation, started: now, feed: f, jobs: jobs, unitSize: s.unitSize(f, len(jobs)), probe: s.brake.on, policy: f.policy})
+	t := task{
+		ctx: s.generation, started: now, feed: f, probe: s.brake.on, policy: f.policy,
+		jobs: jobs, size: sizeOfJobs(jobs), unitSize: s.unitSize(f, len(jobs)),
+	}
+	s.crew.assign(t)
+	f.memory.working += t.size
 	f.busy++
 	f.probing = s.brake.on
 	if s.settings.MaximumRate > 0 {
@@ -131,7 +137,7 @@ func (s *scheduler) unitIsDue(f *feed, now time.Time) bool {
 	switch {
 	case s.brake.on:
 		due = s.brake.nextProbe(f.queue.next())
-	case s.settings.CommitInterval > 0 && f.queue.ready < s.unitLimit(f) && f.queue.bytes < maxUnitBytes:
+	case s.settings.CommitInterval > 0 && f.queue.ready < s.unitLimit(f) && f.queue.bytes < maxUnitBytes && s.memoryRoom(f) > 0:
 		due = f.queue.oldest().Add(s.settings.CommitInterval)
 	}
 	if s.pacer.next.After(due) {
@@ -203,6 +209,7 @@ func (s *scheduler) newPolicy(f *feed) flowinstance.Policy {
 	}
 	return flowinstance.Policy{
 		CutOff:           cutOff,
+		KeepsMemory:      true,
 		ExactlyOnce:      s.settings.Delivery == ExactlyOnce,
 		Ordered:          f.queue.ordered,
 		BackoutThreshold: s.settings.BackoutThreshold,

@@ -18,6 +18,7 @@ type feed struct {
 	queue  *admission
 	sizer  sizer
 	policy flowinstance.Policy
+	memory feedMemory
 
 	// own counts the instances that no other feed can take. Unless it is separate, it competes for the flow's additional ones too.
 	own      int
@@ -29,6 +30,7 @@ type feed struct {
 
 func (s *scheduler) newFeed(inputs []*flow.Input, settings Settings) *feed {
 	f := &feed{inputs: inputs, own: 1, queue: newAdmission(settings.Order != Unordered)}
+	f.memory.buffer = s.flow.plan.Resources.Memory.NewInput()
 	if f.room.L = &s.mu; len(inputs) == 1 {
 		f.separate, f.queue.ordered = isSeparate(inputs[0]), settings.Ordered(inputs[0])
 	}

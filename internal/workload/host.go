@@ -3,6 +3,7 @@ package workload
 import (
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -26,6 +27,8 @@ type Host struct {
 	waiting []*share
 
 	gates gates
+	// feeds counts those of all flows.
+	feeds atomic.Int64
 }
 
 // share is one flow's part of a host's permits. The host's lock guards it.

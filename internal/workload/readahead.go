@@ -1,6 +1,10 @@
 package workload
 
-import "github.com/integrationserver/integrationserver/internal/transport"
+import (
+	"time"
+
+	"github.com/integrationserver/integrationserver/internal/transport"
+)
 
 const (
 	// maxReady bounds the messages kept ready for a feed's instances, unless one unit needs more.
@@ -20,7 +24,11 @@ func (s *scheduler) awaitRoom(f *feed, among int) (transport.Window, bool) {
 	defer s.mu.Unlock()
 	for s.state == running {
 		if window, hasRoom := s.window(f); hasRoom {
-			return transport.Window{Count: (window.Count + among - 1) / among, Bytes: window.Bytes / among}, true
+			if bytes := min(window.Bytes, s.memoryRoom(f)) / among; bytes > 0 {
+				return transport.Window{Count: (window.Count + among - 1) / among, Bytes: bytes}, true
+			}
+			now := time.Now()
+			s.wakeAt(now.Add(roomPoll), now)
 		}
 		f.room.Wait()
 	}

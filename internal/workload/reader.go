@@ -128,6 +128,8 @@ func (r *reader) receive(ctx context.Context, window transport.Window) ([]transp
 func (r *reader) newJob(d transport.Delivery) *flowinstance.Job {
 	job := flowinstance.NewJob(r.input, d)
 	job.Receiver, job.Span = r.receiver, r.flow.plan.Probe.StartSpan(r.input, d.Headers)
+	defer r.chargeKeys(job)()
+	defer job.Weigh()
 	job.Key, job.GateKey = keyOf(job, "orderKey", r.orderKey), keyOf(job, "gate.key", r.gateKey)
 	return job
 }

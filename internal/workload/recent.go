@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	// memory is the time in which the weight of what a flow did falls to 1/e.
-	memory = 2 * time.Second
+	// fadeTime is the time in which the weight of what a flow did falls to 1/e.
+	fadeTime = 2 * time.Second
 	// nodeSampling is the least time between two looks at all of a flow's nodes.
 	nodeSampling = 250 * time.Millisecond
 )
@@ -55,7 +55,7 @@ type recentNode struct {
 	failedAt        time.Time
 }
 
-func fading(d time.Duration) float64 { return math.Exp(-float64(d) / float64(memory)) }
+func fading(d time.Duration) float64 { return math.Exp(-float64(d) / float64(fadeTime)) }
 
 // elapse accounts for the time up to now, all of which was spent in one state.
 func (r *recent) elapse(now time.Time, w wait, atCap bool) {
@@ -69,7 +69,7 @@ func (r *recent) elapse(now time.Time, w wait, atCap bool) {
 	for i := range r.waits {
 		r.waits[i] *= kept
 	}
-	fresh := memory.Seconds() * (1 - kept)
+	fresh := fadeTime.Seconds() * (1 - kept)
 	if r.waits[w] += fresh; atCap {
 		r.atCap += fresh
 	}

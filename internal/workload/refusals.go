@@ -7,6 +7,7 @@ import (
 	"github.com/integrationserver/integrationserver/internal/evidence"
 	"github.com/integrationserver/integrationserver/internal/flow"
 	"github.com/integrationserver/integrationserver/internal/flowinstance"
+	"github.com/integrationserver/integrationserver/internal/memory"
 	"github.com/integrationserver/integrationserver/internal/transport"
 	"github.com/integrationserver/integrationserver/pkg/message"
 )
@@ -19,6 +20,8 @@ type refusals struct {
 	// jobs is in commit order.
 	jobs  []*unsentJob
 	dueAt time.Time
+	// memory counts the jobs in place of their units' accounts, which could keep the message to compare with from starting.
+	memory *memory.Buffer
 	// release is set while no unit may start.
 	release func()
 }
@@ -26,6 +29,7 @@ type refusals struct {
 type unsentJob struct {
 	*flowinstance.Job
 	weight int64
+	size   int
 	// next is the index of the first output that is not stored.
 	next    int
 	suspect *evidence.Suspect
@@ -38,8 +42,11 @@ func (r *refusals) add(units settlement) {
 	for _, job := range units.jobs {
 		weight := min(weightOf(job), units.weight)
 		units.weight -= weight
-		r.jobs = append(r.jobs, &unsentJob{Job: job, weight: weight})
+		unsent := &unsentJob{Job: job, weight: weight, size: job.Size() + job.SizeOfOutputs()}
+		r.jobs = append(r.jobs, unsent)
+		r.memory.Add(unsent.size)
 	}
+	units.closeAccounts()
 }
 
 // wake fires when it is time to try again.
@@ -59,6 +66,7 @@ func (r *refusals) tryAgain() bool {
 	for _, job := range r.jobs {
 		if pass.tries(job) && r.sendOutputs(job, &pass) {
 			done.jobs, done.weight = append(done.jobs, job.Job), done.weight+job.weight
+			r.memory.Remove(job.size)
 		} else {
 			left = append(left, job)
 		}
@@ -184,5 +192,6 @@ func (r *refusals) giveUp() {
 		r.settler.capacity.Release(job.weight)
 	}
 	r.jobs = nil
+	r.memory.Clear()
 	r.holdFlow(false)
 }

@@ -69,6 +69,7 @@ func newScheduler(f *Flow, settings Settings) *scheduler {
 	for _, inputs := range groupInputs(f.plan.Graph) {
 		s.feeds = append(s.feeds, s.newFeed(inputs, settings))
 	}
+	f.host.feeds.Add(int64(len(s.feeds)))
 	s.share.granted = func() { s.update(func(time.Time) {}) }
 	s.generation, s.endGeneration = context.WithCancel(f.work)
 	s.adopt(settings, time.Now())
@@ -119,6 +120,9 @@ func (s *scheduler) update(change func(now time.Time)) {
 	change(now)
 	for _, f := range s.feeds {
 		f.queue.collect()
+		if s.state != stopped {
+			f.countMemory()
+		}
 	}
 	if s.state == running {
 		s.advance(now)
@@ -207,6 +211,7 @@ func (s *scheduler) finished(w *worker, t task, last unitResult, waited time.Dur
 		s.free(w)
 		s.flow.host.unitEnded(&s.share)
 		t.feed.busy--
+		t.feed.memory.working -= t.size
 		t.feed.queue.giveBack(t.jobs)
 		if t.probe {
 			t.feed.probing = false
@@ -297,7 +302,9 @@ func (s *scheduler) wait() {
 	s.flow.plan.Evidence.Forget()
 	s.update(func(time.Time) {
 		s.pacer.release()
+		s.flow.host.feeds.Add(-int64(len(s.feeds)))
 		for _, f := range s.feeds {
+			f.memory.buffer.Clear()
 			if f.queue.user != nil {
 				f.queue.user.leave()
 				f.queue.user = nil

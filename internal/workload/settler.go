@@ -11,6 +11,7 @@ import (
 
 	"github.com/integrationserver/integrationserver/internal/flow"
 	"github.com/integrationserver/integrationserver/internal/flowinstance"
+	"github.com/integrationserver/integrationserver/internal/memory"
 	"github.com/integrationserver/integrationserver/internal/transport"
 	"github.com/integrationserver/integrationserver/pkg/failure"
 )
@@ -44,8 +45,9 @@ type settler struct {
 }
 
 type settlement struct {
-	jobs   []*flowinstance.Job
-	weight int64
+	jobs     []*flowinstance.Job
+	weight   int64
+	accounts []*memory.Account
 	// count is how many units it stands for.
 	count int
 }
@@ -56,15 +58,15 @@ func newSettler(f *Flow) *settler {
 		committed: make(chan settlement, lineLength), sent: make(chan settlement, lineLength), done: make(chan struct{}),
 	}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
-	s.refusals.settler = s
+	s.refusals.settler, s.refusals.memory = s, f.plan.Resources.Memory.NewInput()
 	go s.sendOutputs()
 	go s.acknowledge()
 	return s
 }
 
 // add takes those of a unit's jobs that are finished. It blocks while the broker is too far behind.
-func (s *settler) add(jobs []*flowinstance.Job) {
-	unit := settlement{jobs: make([]*flowinstance.Job, 0, len(jobs)), count: 1}
+func (s *settler) add(jobs []*flowinstance.Job, account *memory.Account) {
+	unit := settlement{jobs: make([]*flowinstance.Job, 0, len(jobs)), accounts: []*memory.Account{account}, count: 1}
 	for _, job := range jobs {
 		if job.Outcome == flowinstance.Pending {
 			continue
@@ -81,6 +83,20 @@ func (s *settler) add(jobs []*flowinstance.Job) {
 	// Work dropped at the end of a grace period is redelivered, and the ledger finishes it.
 	if len(unit.jobs) > 0 && (s.capacity.TryAcquire(unit.weight) || s.capacity.Acquire(s.flow.work, unit.weight) == nil) {
 		s.committed <- unit
+	} else {
+		account.Close()
+	}
+}
+
+// release frees the room that units have taken, here and in the memory budget.
+func (s *settler) release(units settlement) {
+	s.capacity.Release(units.weight)
+	units.closeAccounts()
+}
+
+func (s settlement) closeAccounts() {
+	for _, account := range s.accounts {
+		account.Close()
 	}
 }
 
@@ -102,6 +118,7 @@ func gather(line <-chan settlement, wake <-chan time.Time) (all settlement, open
 	for range len(line) {
 		next := <-line
 		all.jobs, all.weight, all.count = append(all.jobs, next.jobs...), all.weight+next.weight, all.count+next.count
+		all.accounts = append(all.accounts, next.accounts...)
 	}
 	return all, open
 }
@@ -117,7 +134,7 @@ func (s *settler) sendOutputs() {
 		}
 		// After one is given up, sending later ones would put them out of order.
 		if givenUp {
-			s.capacity.Release(units.weight)
+			s.release(units)
 			continue
 		}
 		givenUp = !s.sendUnits(units)
@@ -132,7 +149,7 @@ func (s *settler) sendUnits(units settlement) bool {
 			s.sent <- units
 			return true
 		case !isRefusal(err):
-			s.capacity.Release(units.weight)
+			s.release(units)
 			return false
 		}
 	}
@@ -292,7 +309,7 @@ func (s *settler) acknowledge() {
 				}
 			}
 		}
-		s.capacity.Release(units.weight)
+		s.release(units)
 		s.flow.pruner.progressed()
 		if units.count > 1 && len(units.jobs) < manyAcks {
 			sleep(s.flow.intake, ackPause)

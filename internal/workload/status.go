@@ -43,6 +43,8 @@ type Status struct {
 	Busy          int `json:"busy"`
 	// WaitingForConnection counts those of the busy instances that wait on a pool.
 	WaitingForConnection int `json:"waitingForConnection"`
+	// WaitingForMemory counts those that wait for room in maxMessageMemory.
+	WaitingForMemory int `json:"waitingForMemory"`
 	// ReadAhead counts the messages that wait for an instance.
 	ReadAhead int `json:"readAhead"`
 	// UnitLimit is the most messages that the next unit may take.
@@ -139,6 +141,7 @@ func (f *Flow) recordQuarantine(node string) {
 func (f *Flow) Status() Status {
 	status := f.scheduler.status()
 	status.WaitingForConnection, status.WaitingAtCap = f.plan.WaitingForConnection(), f.plan.WaitingAtCap()
+	status.WaitingForMemory = f.plan.WaitingForMemory()
 	f.counters.mu.Lock()
 	status.Counts = f.counters.Counts
 	f.counters.mu.Unlock()

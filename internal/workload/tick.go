@@ -37,7 +37,7 @@ func (w *worker) tick(t task) {
 		w.flow.log.Warn().Err(err).Msg("a tick failed, and was rolled back")
 	case job.Records > 0:
 		w.flow.counters.recordTick(job)
-		w.flow.settler.add([]*flowinstance.Job{job})
+		w.flow.settler.add([]*flowinstance.Job{job}, nil)
 	}
 	w.flow.scheduler.ticked(w)
 }

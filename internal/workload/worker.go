@@ -112,7 +112,7 @@ func (w *worker) runUnits(t task) {
 		f.counters.record(jobs, result)
 		// Outputs join the settler's line before their keys are released, which keeps them in order.
 		committed := time.Now()
-		f.settler.add(jobs)
+		f.settler.add(jobs, result.Memory)
 		last, left, waited = unitResult{jobs, result, time.Since(committed)}, left-len(jobs), waited+result.Waited
 		if left > 0 && result.Err == nil {
 			goOn := f.scheduler.unitEnded(w, t, last)

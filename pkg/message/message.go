@@ -79,6 +79,19 @@ func (m *Message) Bytes() ([]byte, error) {
 	return m.data, m.err
 }
 
+// HasBody reports whether Body would return without parsing.
+func (m *Message) HasBody() bool { return m.hasBody }
+
+// HasBytes reports whether Bytes would return without encoding.
+func (m *Message) HasBytes() bool { return m.hasData }
+
+// Compact frees a body that was parsed from bytes. Body parses it again.
+func (m *Message) Compact() {
+	if !m.encoded {
+		m.body, m.hasBody = nil, false
+	}
+}
+
 // Encoded reports whether the body was given to WithBody. Its text is then UTF-8, whatever the headers say.
 func (m *Message) Encoded() bool { return m.encoded }
 

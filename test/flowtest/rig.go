@@ -15,6 +15,7 @@ import (
 	"github.com/integrationserver/integrationserver/internal/document"
 	"github.com/integrationserver/integrationserver/internal/flow"
 	"github.com/integrationserver/integrationserver/internal/flowinstance"
+	"github.com/integrationserver/integrationserver/internal/memory"
 	"github.com/integrationserver/integrationserver/internal/nodes"
 	"github.com/integrationserver/integrationserver/internal/transport"
 	"github.com/integrationserver/integrationserver/internal/transport/calls"
@@ -69,6 +70,7 @@ func NewRig(t testing.TB) *Rig {
 	t.Cleanup(func() { broker.Close() })
 	return &Rig{t: t, Broker: broker, Resources: flow.Resources{
 		HTTP: &httpin.Router{}, Calls: &calls.Exchange{}, Common: &sync.Map{}, Dir: t.TempDir(), MaxMessageSize: 4 << 20,
+		Memory:  memory.New(memory.DefaultLimit),
 		Brokers: map[string]transport.Broker{"default": broker}, DataSources: map[string]*database.Source{},
 	}}
 }

@@ -59,9 +59,11 @@ func (n *invoke) Process(c *flow.Context, m *message.Message) error {
 	if err != nil {
 		return err
 	}
+	c.Memory().Calling(true)
 	parcel, err = c.Resources().Calls.Call(c.Context(), calls.Request{
 		Endpoint: n.endpoint(), Key: newKey(), Data: parcel, Headers: headersOf(c, m), Timeout: time.Duration(n.RequestTimeout) * time.Second, Patience: patience,
 	})
+	c.Memory().Calling(false)
 	if err == nil {
 		m, err = unpack(c, m, parcel, replyTo)
 	}

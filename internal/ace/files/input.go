@@ -76,7 +76,7 @@ func (n *fileInput) Process(c *flow.Context, delivered *message.Message) error {
 	if err != nil {
 		return err
 	}
-	if err := n.parseNow(root); err != nil {
+	if err := n.parseNow(c, root); err != nil {
 		return giveUp(c, m, &flow.Error{Node: n.name, Err: err})
 	}
 	return n.attempt(c, m, func() error { return c.Rescue(terminal, m) })

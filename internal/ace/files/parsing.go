@@ -67,9 +67,14 @@ func (p parsing) root(c *flow.Context, data []byte, format message.Format) (*tre
 }
 
 // parseNow does so if the node is not to leave that to the first that reads the body.
-func (p parsing) parseNow(root *tree.Element) error {
+func (p parsing) parseNow(c *flow.Context, root *tree.Element) error {
 	if p.Timing == "deferred" {
 		return nil
+	}
+	// One visit can read many records, of which each is garbage when the next is read.
+	defer c.Memory().Rewind(c.Memory().Mark())
+	if err := c.Memory().Charge(root.Last().OpenCost()); err != nil {
+		return err
 	}
 	return root.Last().Open()
 }

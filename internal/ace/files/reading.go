@@ -162,7 +162,7 @@ func (r *reading) consider() (err error) {
 	if r.trees.Result, err = r.root(r.c, r.record.data, r.Domain.Format()); err != nil {
 		return err
 	}
-	if err := r.parseNow(r.trees.Result); err != nil {
+	if err := r.parseNow(r.c, r.trees.Result); err != nil {
 		return err
 	}
 	placed, err := r.place()

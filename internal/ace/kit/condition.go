@@ -105,7 +105,7 @@ func (c *Condition) variable(name string) string {
 
 // Holds evaluates it.
 func (c *Condition) Holds(ctx context.Context, trees *Trees) (result bool, err error) {
-	f := &forest{ctx: ctx, names: slices.Clip(c.trees), prefixes: c.prefixes}
+	f := &forest{ctx: ctx, open: trees.Open, names: slices.Clip(c.trees), prefixes: c.prefixes}
 	for _, name := range c.trees {
 		top, err := trees.Input(name)
 		if err != nil {

@@ -13,7 +13,8 @@ import (
 
 // forest is the trees of one message, as one evaluation sees them.
 type forest struct {
-	ctx context.Context //nolint:containedctx // the library has no way to pass it
+	open func(*tree.Element) error
+	ctx  context.Context //nolint:containedctx // the library has no way to pass it
 	// tops has the top of each tree in names. The first is Root.
 	names    []Tree
 	tops     []*tree.Element
@@ -34,7 +35,7 @@ func (f *forest) usable() bool {
 // first opens an element, and returns its first child.
 func (f *forest) first(e *tree.Element) *tree.Element {
 	if f.usable() && e != nil {
-		if f.err = e.Open(); f.err == nil {
+		if f.err = f.open(e); f.err == nil {
 			return e.First()
 		}
 	}

@@ -61,6 +61,9 @@ func (t *Trees) Input(name Tree) (e *tree.Element, err error) {
 	return e, err
 }
 
+// Open is compute.Open.
+func (t *Trees) Open(e *tree.Element) error { return compute.Open(t.c, e) }
+
 // Output returns a tree to change, which starts as a copy of the one that came.
 func (t *Trees) Output(name Tree) (*tree.Element, error) {
 	if e := t.output[name]; e != nil {
@@ -113,7 +116,7 @@ func (l Location) Find(t *Trees) (e *tree.Element, err error) {
 	if e == nil {
 		return nil, err
 	}
-	return l.follow(e, false)
+	return l.follow(e, false, t.Open)
 }
 
 // Value is that of the element that Find finds, or else NULL.
@@ -131,7 +134,7 @@ func (l Location) Make(t *Trees) (*tree.Element, error) {
 	if e == nil {
 		return nil, cmp.Or(err, fmt.Errorf("nothing can be put at %q here", l))
 	}
-	return l.follow(e, true)
+	return l.follow(e, true, t.Open)
 }
 
 // Set is ESQL's SET location = source, which copies the value and the children.
@@ -143,12 +146,12 @@ func (l Location) Set(t *Trees, source *tree.Element) error {
 	return err
 }
 
-func (l Location) follow(e *tree.Element, create bool) (*tree.Element, error) {
+func (l Location) follow(e *tree.Element, create bool, open func(*tree.Element) error) (*tree.Element, error) {
 	for _, at := range l.steps {
 		if at.prefix != "" {
 			return nil, l.unresolved(at)
 		}
-		if err := e.Open(); err != nil {
+		if err := open(e); err != nil {
 			return nil, err
 		}
 		count := e.Count(at.Match)
@@ -165,14 +168,16 @@ func (l Location) follow(e *tree.Element, create bool) (*tree.Element, error) {
 			e = child
 		}
 	}
-	if err := e.Open(); err != nil {
+	if err := open(e); err != nil {
 		return nil, err
 	}
 	return e, nil
 }
 
 // FindIn is Find in a tree of the caller's, which stands for the location's own.
-func (l Location) FindIn(root *tree.Element) (*tree.Element, error) { return l.follow(root, false) }
+func (l Location) FindIn(root *tree.Element) (*tree.Element, error) {
+	return l.follow(root, false, (*tree.Element).Open)
+}
 
 // IsInput reports whether it names a tree as it came, as InputRoot does.
 func (l Location) IsInput() bool { return l.input }

@@ -81,7 +81,9 @@ func (n *get) Process(c *flow.Context, m *message.Message) error {
 	if err != nil {
 		return err
 	}
+	c.Memory().Calling(true)
 	got, err := n.getter.Get(c.Context(), c.Resources(), request)
+	c.Memory().Calling(false)
 	switch {
 	case err != nil:
 		return err

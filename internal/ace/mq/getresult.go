@@ -59,7 +59,7 @@ func (n *get) send(c *flow.Context, m *message.Message, queue string, d *transpo
 	case !n.Data:
 		root.Last().Delete()
 	case n.Timing != "deferred":
-		err = root.Last().Open()
+		err = compute.Open(c, root.Last())
 	}
 	if err != nil {
 		return err

@@ -42,5 +42,5 @@ func (p *parsing) check(trees *kit.Trees) error {
 	if err != nil {
 		return err
 	}
-	return root.Last().Open()
+	return trees.Open(root.Last())
 }

@@ -38,7 +38,7 @@ func (p Parsing) root(c *flow.Context, m *message.Message, header string, secret
 	if data, _ := m.Bytes(); len(data) == 0 { // it was made of bytes
 		root.Last().Delete()
 	} else if p.Timing != "deferred" {
-		if err := root.Last().Open(); err != nil {
+		if err := compute.Open(c, root.Last()); err != nil {
 			return nil, err
 		}
 	}

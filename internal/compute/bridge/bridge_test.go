@@ -11,6 +11,7 @@ import (
 	"github.com/integrationserver/integrationserver/internal/database"
 	"github.com/integrationserver/integrationserver/internal/esql"
 	"github.com/integrationserver/integrationserver/internal/esql/value"
+	"github.com/integrationserver/integrationserver/internal/memory"
 	"github.com/integrationserver/integrationserver/pkg/failure"
 	"github.com/integrationserver/integrationserver/test/testserver"
 )
@@ -278,7 +279,8 @@ func TestWhoseErrorItIs(t *testing.T) {
 func TestLargeResultIsRefused(t *testing.T) {
 	each(t, scripts{database.SQLite: ""}, func(f fixture) {
 		const endless = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i FROM n) SELECT zeroblob(4000000) FROM n"
-		f.fails(esql.Statement{Text: endless}, failure.Own, "54000", "256 MiB")
+		f.session.Memory = memory.New(32<<20).NewShare().Open(f.Context(), func() time.Duration { return 0 })
+		f.fails(esql.Statement{Text: endless}, failure.Own, "54000", "maxMessageMemory of 32MiB")
 	})
 }
 

@@ -13,6 +13,7 @@ import (
 
 	"github.com/integrationserver/integrationserver/internal/document"
 	"github.com/integrationserver/integrationserver/internal/flow"
+	"github.com/integrationserver/integrationserver/internal/memory"
 	"github.com/integrationserver/integrationserver/internal/transport/httpin"
 	"github.com/integrationserver/integrationserver/pkg/failure"
 	"github.com/integrationserver/integrationserver/pkg/message"
@@ -67,15 +68,19 @@ func (cl *Client) Do(c *flow.Context, request *http.Request, timeout time.Durati
 	}
 	ctx, cancel := context.WithTimeout(request.Context(), timeout)
 	defer cancel()
+	c.Memory().Calling(true)
 	response, err := client.Do(request.WithContext(ctx))
+	c.Memory().Calling(false)
 	var data []byte
 	if err == nil {
 		defer response.Body.Close()
-		data, err = io.ReadAll(io.LimitReader(response.Body, int64(maxSize)+1))
+		data, err = memory.ReadAll(io.LimitReader(response.Body, int64(maxSize)+1), response.ContentLength, c.Memory().Charge)
 	}
 	switch ended := ctx.Err(); {
 	case errors.Is(ended, context.Canceled):
 		return nil, ended
+	case memory.Refused(err):
+		return nil, err
 	case err != nil && ended != nil:
 		return nil, failure.Errorf(failure.Timeout, "%s did not answer within %s", request.URL.Host, timeout)
 	case err != nil:

@@ -3,23 +3,20 @@ package httpin
 import (
 	"cmp"
 	"context"
-	"errors"
-	"io"
 	"net/http"
 	"slices"
 	"sync"
 	"time"
 
+	"github.com/integrationserver/integrationserver/internal/memory"
 	"github.com/integrationserver/integrationserver/internal/transport"
 	"github.com/integrationserver/integrationserver/internal/transport/internal/wire"
 )
 
-// maxWaitingBytes bounds the bodies of a route's unanswered requests, unless one alone is larger.
-const maxWaitingBytes = 64 << 20
-
 type receiver struct {
 	Route
 	router  *Router
+	budget  *memory.Budget
 	arrived chan struct{}
 
 	mu     sync.Mutex
@@ -27,13 +24,14 @@ type receiver struct {
 	// open has the exchanges that are not settled, by key; unread, those of them that the flow has yet to get.
 	open   map[string]*exchange
 	unread []*exchange
-	// bytes counts their bodies, and reading the requests whose bodies are still arriving.
-	bytes, reading int
+	// waiting counts their memory.
+	waiting *memory.Buffer
 }
 
 // exchange is one message, and the requests that wait for its answer: several if they have one Idempotency-Key.
 type exchange struct {
 	transport.Delivery
+	size     int // as the receiver's buffer counts it
 	waiting  int
 	answer   *answer
 	answered chan struct{}
@@ -43,7 +41,14 @@ type exchange struct {
 }
 
 func newReceiver(router *Router, cfg Route) *receiver {
-	return &receiver{Route: cfg, router: router, arrived: make(chan struct{}, 1), open: map[string]*exchange{}}
+	budget := router.Memory
+	if budget == nil {
+		budget = memory.New(memory.DefaultLimit)
+	}
+	return &receiver{
+		Route: cfg, router: router, budget: budget, waiting: budget.NewInput(),
+		arrived: make(chan struct{}, 1), open: map[string]*exchange{},
+	}
 }
 
 // Source implements transport.Keyed.
@@ -55,7 +60,10 @@ func (r *receiver) serve(w http.ResponseWriter, request *http.Request) {
 	_ = control.SetReadDeadline(deadline) // a server that cannot has time-outs of its own
 	defer func() { _ = control.SetWriteDeadline(time.Time{}) }()
 
-	e, result := r.admit(w, request)
+	// The request's own buffer has its body while that arrives, and its answer while that leaves.
+	buffer := r.budget.NewInput()
+	defer buffer.Clear()
+	e, result := r.admit(w, request, buffer)
 	if e != nil {
 		_ = control.SetReadDeadline(time.Time{}) // or it would end the request's context
 		result = r.await(request.Context(), e, deadline)
@@ -64,37 +72,36 @@ func (r *receiver) serve(w http.ResponseWriter, request *http.Request) {
 		result = r.conclude(request.Context(), e, result)
 	}
 	_ = control.SetWriteDeadline(time.Now().Add(r.Timeout))
+	buffer.Set(len(result.body))
 	result.write(w)
 }
 
 // admit returns an exchange, or else the refusal.
-func (r *receiver) admit(w http.ResponseWriter, request *http.Request) (*exchange, *answer) {
+func (r *receiver) admit(w http.ResponseWriter, request *http.Request, buffer *memory.Buffer) (*exchange, *answer) {
 	if request.ContentLength > int64(r.MaxSize) {
 		return nil, tooLarge(r.MaxSize)
 	}
 	if r.Paused() {
 		return nil, unavailable("the flow is paused")
 	}
-	expected := int(request.ContentLength)
-	if expected < 0 {
-		expected = r.MaxSize
-	}
-	if !r.reserve(expected) {
+	if r.isFull() {
 		return nil, unavailable("the flow is full")
 	}
-	body, err := io.ReadAll(http.MaxBytesReader(w, request.Body, int64(r.MaxSize)))
+	body, refusal := r.readBody(w, request, buffer)
+	buffer.Clear()
+	if refusal != nil {
+		return nil, refusal
+	}
+	d := r.deliveryOf(request, body)
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.reading, r.bytes = r.reading-1, r.bytes-expected
-	if _, large := errors.AsType[*http.MaxBytesError](err); large {
-		return nil, tooLarge(r.MaxSize)
-	} else if err != nil {
-		return nil, problem(http.StatusRequestTimeout, "the body did not arrive whole and in time")
-	} else if r.closed {
+	if r.closed {
 		return nil, unavailable("the flow is stopping")
 	}
-	d := r.deliveryOf(request, body)
+	if !r.hasRoom(sizeOf(d.Data, d.Headers)) {
+		return nil, unavailable("the flow is full")
+	}
 	if r.Hold != nil {
 		e := r.hold(d, credentialsOf(request))
 		r.unread = append(r.unread, e)
@@ -111,20 +118,11 @@ func (r *receiver) admit(w http.ResponseWriter, request *http.Request) (*exchang
 
 // begin opens an exchange, which the caller adds to the unread before it lets go of the lock.
 func (r *receiver) begin(d transport.Delivery) *exchange {
-	e := &exchange{Delivery: d, answered: make(chan struct{})}
-	r.open[d.ID.Key], r.bytes = e, r.bytes+len(d.Data)
+	e := &exchange{Delivery: d, size: sizeOf(d.Data, d.Headers), answered: make(chan struct{})}
+	r.open[d.ID.Key] = e
+	r.waiting.Add(e.size)
 	r.signal()
 	return e
-}
-
-func (r *receiver) reserve(bytes int) bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if len(r.open)+r.reading >= r.MaxWaiting || r.bytes > 0 && r.bytes+bytes > maxWaitingBytes {
-		return false
-	}
-	r.reading, r.bytes = r.reading+1, r.bytes+bytes
-	return true
 }
 
 func (r *receiver) signal() {
@@ -180,7 +178,7 @@ func (r *receiver) end(e *exchange, otherwise *answer) {
 		r.router.held.Delete(e.ID.Key)
 	}
 	delete(r.open, e.ID.Key)
-	r.bytes -= len(e.Data)
+	r.dropBody(e)
 }
 
 func (r *receiver) Receive(ctx context.Context, window transport.Window) (batch []transport.Delivery, err error) {
@@ -228,7 +226,8 @@ func (r *receiver) Ack(_ context.Context, ids []transport.Identity) error {
 		switch e := r.open[id.Key]; {
 		case e == nil:
 		case e.held != nil && e.answer == nil && e.waiting > 0:
-			e.held.settled, e.Data, r.bytes = true, nil, r.bytes-len(e.Data)
+			e.held.settled = true
+			r.dropBody(e)
 		default:
 			r.end(e, &answer{status: http.StatusNoContent})
 		}

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/integrationserver/integrationserver/internal/memory"
 	"github.com/integrationserver/integrationserver/internal/transport"
 	"github.com/integrationserver/integrationserver/pkg/failure"
 )
@@ -29,6 +30,8 @@ type Route struct {
 type Router struct {
 	// Listen, if set, is called before an input opens, so that a port is taken only once it is needed.
 	Listen func(secure bool) error
+	// Memory is the budget that requests count against. With none, each route has one of its own.
+	Memory *memory.Budget
 
 	// held has each *Held by its key. Those all start with keyPrefix.
 	held      sync.Map

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/integrationserver/integrationserver/internal/flow"
+	"github.com/integrationserver/integrationserver/internal/memory"
 	"github.com/integrationserver/integrationserver/pkg/message"
 )
 
@@ -19,7 +20,7 @@ func encode(entries []Entry) []byte {
 	size := 0
 	for _, entry := range entries {
 		for _, out := range entry.Outputs {
-			size += len(out.Data) + 128
+			size += len(out.Data) + memory.OfHeaders(out.Headers) + 128
 		}
 	}
 	b := make([]byte, 0, size)

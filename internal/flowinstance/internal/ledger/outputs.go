@@ -59,7 +59,7 @@ func (l *Ledger) heldOutputs(ctx context.Context, s *database.Session, source st
 
 // decodeRows joins the parts in the column content.
 func decodeRows(source string, rows []any) ([]Entry, error) {
-	var encoded []byte
+	var parts [][]byte
 	for _, row := range rows {
 		object, _ := row.(*message.Object)
 		value, _ := object.Get("content")
@@ -67,7 +67,7 @@ func decodeRows(source string, rows []any) ([]Entry, error) {
 		if !ok && value != nil {
 			return nil, fmt.Errorf("column content holds %s, not bytes", message.TypeName(value))
 		}
-		encoded = append(encoded, content...)
+		parts = append(parts, content)
 	}
-	return decode(source, encoded)
+	return decode(source, slices.Concat(parts...))
 }
