@@ -64,8 +64,15 @@ func withholdErrors(f *server.FlowStatus, outages server.Status) {
 	if cause != "" {
 		f.Cause = cmp.Or(outageOf(f, outages), withheld(cause))
 	}
-	// A diagnosis ends in one of the two, with a full stop if it had none.
-	for _, quoted := range []struct{ text, shown string }{{cause, f.Cause}, {last, f.LastError}} {
+	type quote struct{ text, shown string }
+	quotes := []quote{{cause, f.Cause}}
+	f.Suspects = slices.Clone(f.Suspects)
+	for i, suspect := range f.Suspects {
+		f.Suspects[i].Error = withheld(suspect.Error)
+		quotes = append(quotes, quote{suspect.Error, f.Suspects[i].Error})
+	}
+	// A diagnosis ends in one of these, with a full stop if it had none.
+	for _, quoted := range append(quotes, quote{last, f.LastError}) {
 		if before, _, found := strings.Cut(f.Diagnosis.Text, strings.TrimSuffix(quoted.text, ".")); found && quoted.text != "" {
 			f.Diagnosis.Text = before + strings.TrimSuffix(quoted.shown, ".") + "."
 			break

@@ -51,9 +51,9 @@ func TestNoCallOutlivesASilentNetwork(t *testing.T) {
 		for i, call := range calls {
 			go func() { errs <- call(sessions[i]) }()
 		}
-		kinds, want := map[failure.Kind]int{}, map[failure.Kind]int{failure.Transient: len(calls)}
+		kinds, want := map[failure.Kind]int{}, map[failure.Kind]int{failure.Doubtful: len(calls)}
 		if onMySQL(db) { // where the two statements could as well be slow ones
-			want = map[failure.Kind]int{failure.Timeout: 2, failure.Transient: len(calls) - 2}
+			want = map[failure.Kind]int{failure.Timeout: 2, failure.Doubtful: len(calls) - 2}
 		}
 		for range calls {
 			err := <-errs
@@ -91,7 +91,7 @@ func TestLostCommitReply(t *testing.T) {
 		s, row := acquire(t, source), []any{int64(1), "a"}
 		must(t, s.Begin(t.Context(), true))
 		must(t, s.Insert(t.Context(), keyed(Fail), row))
-		wantKind(t, s.Commit(t.Context()), failure.Transient, "connection lost")
+		wantKind(t, s.Commit(t.Context()), failure.Doubtful, "connection lost")
 		<-lost
 		same(t, "usable", s.Usable(), false)
 		same(t, "the retry is a duplicate", IsDuplicate(recovered(t, source).Insert(t.Context(), keyed(Fail), row)), true)
@@ -103,7 +103,7 @@ func TestALoneStatementIsNeverSentTwice(t *testing.T) {
 		proxy, url := db.Proxy(t)
 		s := acquire(t, openSource(t, Config{URL: url, SetupScript: "CREATE TABLE t (v TEXT)"}))
 		proxy.LoseReply([]byte("only once"))
-		wantKind(t, try(t, s, "INSERT INTO t VALUES (:v)", "only once"), failure.Transient)
+		wantKind(t, try(t, s, "INSERT INTO t VALUES (:v)", "only once"), failure.Doubtful)
 		testserver.Eventually(t, "one row", func() bool { return db.Int(t, "SELECT count(*) FROM t") == 1 })
 	})
 }
@@ -143,7 +143,7 @@ func TestIdleTransactionIsEnded(t *testing.T) {
 		must(t, s.Begin(t.Context(), true))
 		must(t, try(t, s, "INSERT INTO t VALUES (1, 'a')"))
 		testserver.Eventually(t, "the session ended", func() bool { return db.Sessions(t) == 0 })
-		wantKind(t, s.Commit(t.Context()), failure.Transient)
+		wantKind(t, s.Commit(t.Context()), failure.Doubtful)
 	})
 }
 
@@ -193,7 +193,7 @@ func TestFailoverAndOutage(t *testing.T) {
 
 			s = acquire(t, source)
 			db.Server.Kill(t)
-			wantKind(t, s.Ping(t.Context()), failure.Transient)
+			wantKind(t, s.Ping(t.Context()), failure.Doubtful)
 			_, err := source.Acquire(t.Context())
 			wantKind(t, err, failure.Unreachable)
 			wantKind(t, source.Health(), failure.Unreachable)
@@ -226,6 +226,6 @@ func TestPostgresAccountThatSwitchesRole(t *testing.T) {
 		must(t, err)
 		return gone
 	})
-	wantKind(t, victim.Ping(t.Context()), failure.Transient)
+	wantKind(t, victim.Ping(t.Context()), failure.Doubtful)
 	wantRows(t, via, "SELECT current_user", nil, "pg_read_all_data")
 }

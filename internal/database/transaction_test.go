@@ -148,7 +148,7 @@ func TestSlowWriteIsATimeoutOnMySQL(t *testing.T) {
 	t.Parallel()
 	db := testserver.MariaDB(t)
 	source := openSource(t, Config{URL: db.URL, SetupScript: keyedTable})
-	for want, inTransaction := range map[failure.Kind]bool{failure.Timeout: true, failure.Transient: false} {
+	for want, inTransaction := range map[failure.Kind]bool{failure.Timeout: true, failure.Doubtful: false} {
 		s := acquire(t, source)
 		same(t, "writes have no limit", s.backend.unlimitedWrites, onMySQL(db))
 		if inTransaction {

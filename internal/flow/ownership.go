@@ -15,11 +15,20 @@ func (e passingError) Unwrap() error { return e.error }
 // MayPass reports whether an error was handed to the flow for a waiting caller, and is not known to be the message's own.
 func MayPass(err error) bool { return errors.As(err, new(passingError)) }
 
+// Declined reports whether work was turned down for the moment, with no wait asked for.
+// It was not done, so one more try is safe, and quick enough for a caller who waits.
+func Declined(err error) bool {
+	wait, _ := failure.RetryAfter(err)
+	return failure.KindOf(err) == failure.Overload && wait == 0
+}
+
 // Attribute returns an error of a node as the message's own if the flow is to handle it: when evidence has shown
 // that it is, or when a caller waits. It returns any other error as it is.
 func (t *Transit) Attribute(node string, err error) error {
 	switch kind := failure.KindOf(err); {
 	case kind == failure.Own, kind == failure.Transient, kind == failure.Deadlock, kind == failure.Shutdown:
+		return err
+	case t.OnPassingFailure != nil && !t.Suspected && Declined(err):
 		return err
 	case t.OnPassingFailure != nil:
 		t.OnPassingFailure()

@@ -56,6 +56,8 @@ type Transit struct {
 	// Failures counts the attempts that have failed, the last with LastFailure. Threshold is the flow's backoutThreshold.
 	Failures, Threshold int
 	LastFailure         error
+	// Suspected is set if an earlier attempt has met a doubtful failure.
+	Suspected bool
 	// BlamedAt names the node whose doubtful failures evidence has shown to be the message's own.
 	BlamedAt string
 	// OnPassingFailure is set if a caller waits. It is called when the flow is handed a failure that may pass.

@@ -65,7 +65,7 @@ func (r *run) suspect(ctx context.Context, job *Job, err error) error {
 		return nil
 	}
 	if job.callerShouldHear(err) {
-		r.turnAway(job, err)
+		r.turnAway(ctx, job, err)
 		return nil
 	}
 	if r.shared.site == f.Site {

@@ -1,6 +1,7 @@
 package flowinstance
 
 import (
+	"context"
 	"crypto/rand"
 	"errors"
 	"math"
@@ -31,28 +32,41 @@ func dropAbandoned(jobs []*Job) {
 }
 
 // callerShouldHear reports whether an error is worth no further attempt while a caller waits. Conflicts are worth
-// many. A lost connection is worth one, which also finds out whether a commit went through.
+// many. Work that was declined is worth one. So is a lost connection, and that finds out whether a commit went through.
 func (j *Job) callerShouldHear(err error) bool {
 	if j.callers() == nil {
 		return false
 	}
-	switch failure.KindOf(err) {
-	case failure.Transient, failure.Deadlock:
+	switch kind := failure.KindOf(err); {
+	case kind == failure.Transient, kind == failure.Deadlock:
 		return false
-	case failure.Doubtful:
+	case kind == failure.Doubtful, flow.Declined(err):
 		return j.Suspect != nil
 	}
 	return true
 }
 
 // turnAway finishes a job that was rolled back, with an answer that tells its caller to try again.
-func (r *run) turnAway(job *Job, err error) {
+func (r *run) turnAway(ctx context.Context, job *Job, err error) {
+	if r.answeredBefore(ctx, job) {
+		return
+	}
 	r.countError(err)
 	job.Condemn(err)
 	answer := job.backoutCopy(r.plan.Graph.Name, &r.unit.ids)
 	wait, _ := failure.RetryAfter(err)
 	answer.Notes[transport.RetryAfter] = []string{strconv.Itoa(max(1, int(math.Ceil(wait.Seconds()))))}
 	job.Outcome, job.Outputs = BackedOut, []flow.Output{answer}
+}
+
+// answeredBefore finishes a job that failed before its claim could show it to be a repeat.
+// If the ledger cannot be read, the caller learns that at its next try.
+func (r *run) answeredBefore(ctx context.Context, job *Job) bool {
+	if !r.policy.ExactlyOnce {
+		return false
+	}
+	repeats, err := r.finishRepeats(ctx, []*Job{job})
+	return err == nil && repeats > 0
 }
 
 // notePassingFailure records how much the job had done when the flow was first given a failure that may pass.
@@ -94,13 +108,15 @@ func (u *unit) allowResending(job *Job) {
 }
 
 // answerCaller finishes the job that a unit was rolled back for, if the error is one that its caller gets.
-func (r *run) answerCaller(job *Job, err error) (answered bool) {
+func (r *run) answerCaller(ctx context.Context, job *Job, err error) (answered bool) {
 	if only, ok := errors.AsType[answerOnly](err); ok {
-		job.Outcome, job.Outputs = Applied, []flow.Output{only.answer}
+		if !r.answeredBefore(ctx, job) {
+			job.Outcome, job.Outputs = Applied, []flow.Output{only.answer}
+		}
 		return true
 	}
 	if job != nil && flow.MayPass(err) {
-		r.turnAway(job, err)
+		r.turnAway(ctx, job, err)
 		return true
 	}
 	return false

@@ -110,6 +110,7 @@ func (j *Job) transit(policy *Policy) flow.Transit {
 	if input := j.Input; input != nil {
 		t.Transactional = input.Route == "" && (input.Transactional == nil || input.Transactional(j.Headers))
 	}
+	t.Suspected = j.Suspect != nil
 	if j.blamedAt != nil {
 		t.BlamedAt = j.blamedAt.Node
 	}

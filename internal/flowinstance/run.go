@@ -195,7 +195,7 @@ func (r *run) recover(ctx context.Context, part []*Job, culprit *Job, err error)
 	if errors.Is(err, ledger.ErrClaimed) {
 		return r.skipRepeats(ctx, part)
 	}
-	if errors.Is(err, errCut) || r.answerCaller(culprit, err) {
+	if errors.Is(err, errCut) || r.answerCaller(ctx, culprit, err) {
 		return r.finish(ctx, part)
 	}
 	kind := failure.KindOf(err)
@@ -244,26 +244,35 @@ func (r *run) recoverLone(ctx context.Context, job *Job, err error, own bool) er
 
 // skipRepeats finishes the jobs that the ledger already has, and runs the rest.
 func (r *run) skipRepeats(ctx context.Context, part []*Job) error {
-	i := r.plan.ledgerIndex()
-	session, err := r.unit.connections.get(ctx, i)
-	if err != nil {
-		return err
-	}
-	found, err := r.plan.sources[i].ledger.Find(ctx, session, identities(part))
-	r.unit.connections.release(ctx)
+	repeats, err := r.finishRepeats(ctx, part)
 	switch {
 	case err != nil:
 		return err
-	case len(found) == 0 && len(part) == 1:
+	case repeats == 0 && len(part) == 1:
 		return failure.Errorf(failure.Transient, "the ledger refused a claim, yet holds none for the message")
-	case len(found) == 0:
+	case repeats == 0:
 		// Spans from before and after a broker lost data can overlap without sharing a message.
 		return r.finish(ctx, part[:len(part)/2], part[len(part)/2:])
 	}
-	for _, job := range part {
+	return r.finish(ctx, part)
+}
+
+// finishRepeats gives the jobs that the ledger already has their stored outputs, and counts them.
+func (r *run) finishRepeats(ctx context.Context, jobs []*Job) (repeats int, err error) {
+	i := r.plan.ledgerIndex()
+	session, err := r.unit.connections.get(ctx, i)
+	if err != nil {
+		return 0, err
+	}
+	found, err := r.plan.sources[i].ledger.Find(ctx, session, identities(jobs))
+	r.unit.connections.release(ctx)
+	if err != nil {
+		return 0, err
+	}
+	for _, job := range jobs {
 		if outputs, repeated := found[job.ID]; repeated {
 			job.Outcome, job.Outputs = Repeated, outputs
 		}
 	}
-	return r.finish(ctx, part)
+	return len(found), nil
 }

@@ -70,7 +70,8 @@ func TestOneCallersFailureIsOnlyItsAnswer(t *testing.T) {
 	refused, _ := call("POST /in", "404")
 	served, _ := call("POST /in", "200")
 	expect(t, []string{refused, served}, "422 *", "204 ")
-	if state := f.Status().State; state != workload.Running || service.calls.Load() != 12 {
+	// The 429 and the 503 were tried twice.
+	if state := f.Status().State; state != workload.Running || service.calls.Load() != 14 {
 		t.Errorf("the flow is %s after %d calls", state, service.calls.Load())
 	}
 }

@@ -47,6 +47,7 @@ func (n *httpRequest) Prepare(s *flow.Setup) {
 	n.address = parseURLTemplate(s, n.URL, n.Params, n.Query)
 	checkHeaderNames(s, n.Headers)
 	n.client = httpcall.NewClient(s, n.Timeout)
+	s.Supplies(SenderHeaders()...)
 	s.Relays(flow.Traits{Stateless: true, Slow: true, SetsVariables: n.Into != "body"})
 	if n.Method != http.MethodGet {
 		s.Irreversible()

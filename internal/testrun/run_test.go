@@ -108,8 +108,7 @@ cases:
     http: [{url: /prices}]
     input: *input
     expect: {calls: [{}]}
-  - name: never done
-    timeout: 500ms
+  - name: never served
     http: [{url: /prices, status: 503}]
     input: *input
     expect: {replies: [{}]}
@@ -117,8 +116,23 @@ cases:
 		"no stand-in":       {"no stand-in under http answers this call\n  + POST " + service.URL + `/prices?key=...&shop=... {"sku":"X"}`},
 		"wrong":             {"reply 1: status differs\n  - 2xx\n  + 422", "HTTP call 1 is not expected", "no call was answered by this stand-in"},
 		"unmentioned reply": {"reply 1 is not expected", "+ 201"},
-		"never done":        {"within the timeout of 500ms", "flow app/f has processed 0"},
+		"never served":      {"reply 1: status differs\n  - 2xx\n  + 503"},
 	})
+}
+
+func TestACaseThatNeverEndsSaysHowFarItGot(t *testing.T) {
+	check(t, `
+nodes:
+  - {name: read, type: queueInput, queue: IN}
+  - {name: ask, type: httpRequest, url: "http://127.0.0.1/prices"}
+`, `
+cases:
+  - name: never done
+    timeout: 500ms
+    http: [{url: /prices, status: 503}]
+    input: [{body: 1}]
+    expect: {backouts: []}
+`, map[string][]string{"never done": {"within the timeout of 500ms", "flow app/f has processed 0"}})
 }
 
 func TestFilesStayInTheTestsFolder(t *testing.T) {
