@@ -79,6 +79,12 @@ groups:
         annotations:
           summary: "Broker {{ $labels.broker }} does not answer"
 
+      - alert: IntegrationBrokerDamaged
+        expr: integrationserver_broker_damage_reports > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "The store of broker {{ $labels.broker }} was damaged; status says what was lost"
+
       - alert: IntegrationLeaseLost
         expr: integrationserver_cluster_lease_held == 0
         for: 1m

@@ -40,6 +40,19 @@ tests:
           - exp_labels: {job: integrationserver, instance: a, severity: critical, broker: default}
             exp_annotations: {summary: "Broker default does not answer"}
 
+  - name: a damaged store, until its report is deleted
+    interval: 1m
+    input_series:
+      - series: 'integrationserver_broker_damage_reports{job="integrationserver",instance="a",broker="default"}'
+        values: 0 1 0
+    alert_rule_test:
+      - eval_time: 1m
+        alertname: IntegrationBrokerDamaged
+        exp_alerts:
+          - exp_labels: {job: integrationserver, instance: a, severity: critical, broker: default}
+            exp_annotations: {summary: "The store of broker default was damaged; status says what was lost"}
+      - {eval_time: 2m, alertname: IntegrationBrokerDamaged}
+
   - name: flows that are stuck or failing, and one that is only limited
     interval: 1m
     input_series:

@@ -30,6 +30,9 @@ func troubles(status server.Status) (all []trouble) {
 	}
 	for _, b := range status.Brokers {
 		add(workload.Stuck, b.Cause)
+		for _, damage := range b.Damage {
+			add(workload.Failing, fmt.Sprintf("broker %s: %s", b.Name, damage))
+		}
 	}
 	for _, p := range status.Pools {
 		add(workload.Stuck, p.Cause)

@@ -15,9 +15,10 @@ type Status = {
   flows: Flow[];
   queues: Queue[];
   pools: Pool[];
-  brokers: { name: string; cause?: string }[];
+  brokers: { name: string; cause?: string; damage?: Damage[] }[];
   cluster?: Cluster;
 };
+type Damage = { queue: string; lost: number; maybeMore?: boolean; folder: string };
 /** A member without a lease has no self, and a cause. */
 type Cluster = { name: string; self?: string; cause?: string; members: Member[] };
 type Member = {

@@ -77,7 +77,10 @@ func poolMetrics() group[poolFigures] {
 
 func brokerMetrics() group[server.BrokerStatus] {
 	g := newGroup[server.BrokerStatus]("broker", "broker")
-	g.gauge("up", "0 if the broker is away, or did not describe its queues in time", func(b server.BrokerStatus) float64 { return truth(b.Cause == "") })
+	g.gauge("up", "0 if the broker is away or full, or did not describe its queues in time",
+		func(b server.BrokerStatus) float64 { return truth(b.Cause == "") })
+	g.gauge("damage_reports", "Reports of damage to an embedded broker's store that nobody has deleted",
+		func(b server.BrokerStatus) float64 { return float64(len(b.Damage)) })
 	return g
 }
 

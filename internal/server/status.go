@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -83,6 +84,8 @@ type BrokerStatus struct {
 	Name  string `json:"name"`
 	URL   string `json:"url,omitempty"`
 	Cause string `json:"cause,omitempty"`
+	// Damage is what an embedded broker has found wrong with its store, and what was lost.
+	Damage []transport.Damage `json:"damage,omitempty"`
 }
 
 // Status describes the whole server, and the members of its cluster.
@@ -144,7 +147,11 @@ func (s *Server) brokerStatus(ctx context.Context, name string) (BrokerStatus, [
 			queues = append(queues, queueStatus(name, state))
 		}
 	}
-	return BrokerStatus{Name: name, URL: s.addresses[name], Cause: errorText(err)}, queues
+	status := BrokerStatus{Name: name, URL: s.addresses[name], Cause: errorText(err)}
+	if keeper, ok := broker.(transport.StoreKeeper); ok {
+		status.Cause, status.Damage = cmp.Or(status.Cause, errorText(keeper.StoreFull())), keeper.Damage()
+	}
+	return status, queues
 }
 
 func queueStatus(broker string, q transport.QueueState) QueueStatus {

@@ -1,6 +1,7 @@
 package natsjs
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -26,7 +27,9 @@ const (
 	codeNoPeers            jetstream.ErrorCode = 10005
 	codeClusterUnavailable jetstream.ErrorCode = 10008
 	codeNotLeader          jetstream.ErrorCode = 10009
+	codeNoResources        jetstream.ErrorCode = 10023
 	codeSequenceNotFound   jetstream.ErrorCode = 10043
+	codeCreateFailed       jetstream.ErrorCode = 10049
 	codeDeleteFailed       jetstream.ErrorCode = 10057
 	codeSubjectsOverlap    jetstream.ErrorCode = 10065
 	codeSecondUnfiltered   jetstream.ErrorCode = 10099
@@ -87,6 +90,7 @@ func request[T any](ctx context.Context, l *link, subject string, body any) (*T,
 		return nil, err
 	}
 	r, err := l.exchange(ctx, msg)
+	err = cmp.Or(l.fault(), err) // a server that is being stopped denies having what it has
 	if err == nil {
 		err = l.refusalIn(r)
 	}

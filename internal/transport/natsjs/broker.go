@@ -18,6 +18,7 @@ import (
 
 	"github.com/integrationserver/integrationserver/internal/transport"
 	"github.com/integrationserver/integrationserver/internal/transport/internal/wire"
+	"github.com/integrationserver/integrationserver/internal/transport/natsjs/internal/filestore"
 	"github.com/integrationserver/integrationserver/pkg/failure"
 )
 
@@ -35,7 +36,7 @@ const (
 type Broker struct {
 	cfg       Config
 	endpoints []endpoint
-	embedded  *server.Server // nil for an outside broker
+	embedded  *embeddedBroker // nil for an outside broker
 	queues    catalogue
 	refreshes singleflight.Group // by queue
 	// fewReplicas is the set of streams that checkReplicas has warned of.
@@ -51,12 +52,13 @@ type Broker struct {
 }
 
 var (
-	_ transport.Broker  = (*Broker)(nil)
-	_ transport.Browser = (*Broker)(nil)
+	_ transport.Broker      = (*Broker)(nil)
+	_ transport.Browser     = (*Broker)(nil)
+	_ transport.StoreKeeper = (*Broker)(nil)
 )
 
 // Open starts the embedded broker, or begins connecting to an outside one. It
-// succeeds while an outside broker is down; Health then says why.
+// succeeds while an outside broker is down, or the embedded one's disk is full; Health then says why.
 func Open(cfg Config) (*Broker, error) {
 	b := &Broker{cfg: cfg.withDefaults(), stopped: make(chan struct{})}
 	if err := b.locate(); err != nil {
@@ -75,17 +77,14 @@ func Open(cfg Config) (*Broker, error) {
 		return b, nil
 	}
 	<-tried
-	if err := b.Health(); err != nil {
+	if err := b.Health(); err != nil && !filestore.IsFull(err) {
 		b.stop()
-		return nil, err
-	}
-	if err := b.reclaimAll(b.ctx); err != nil {
-		b.cfg.Logger.Warn().Err(err).Msg("messages that were unfinished at the last stop must wait out ackWait")
+		return nil, failure.Mark(failure.Environment, err)
 	}
 	return b, nil
 }
 
-// locate finds the servers to connect to, which may mean starting one.
+// locate finds the servers to connect to.
 func (b *Broker) locate() (err error) {
 	if err := b.cfg.validate(); err != nil {
 		return err
@@ -94,8 +93,7 @@ func (b *Broker) locate() (err error) {
 		b.endpoints, err = b.cfg.endpoints()
 		return err
 	}
-	b.endpoints = []endpoint{b.cfg.endpoint("nats", "embedded")}
-	b.embedded, err = startEmbedded(b.cfg)
+	b.embedded, err = newEmbedded(b.cfg)
 	return err
 }
 
@@ -103,7 +101,7 @@ func (b *Broker) locate() (err error) {
 // embedded broker with no port.
 func (b *Broker) URL() string {
 	if b.embedded != nil {
-		return embeddedURL(b.embedded, b.cfg)
+		return b.embedded.url()
 	}
 	urls := make([]string, len(b.endpoints))
 	for i, e := range b.endpoints {
@@ -116,6 +114,23 @@ func (b *Broker) URL() string {
 func (b *Broker) Health() error {
 	_, err := b.link()
 	return b.named(err)
+}
+
+// StoreFull implements transport.StoreKeeper.
+func (b *Broker) StoreFull() error {
+	l, err := b.link()
+	if err != nil {
+		return nil //nolint:nilerr // Health tells of that
+	}
+	return b.named(l.storeFull())
+}
+
+// Damage implements transport.StoreKeeper.
+func (b *Broker) Damage() []transport.Damage {
+	if b.embedded == nil {
+		return nil
+	}
+	return b.embedded.store.Reports()
 }
 
 // Announce publishes to whoever listens now. Nothing is stored or confirmed.
@@ -150,8 +165,7 @@ func (b *Broker) stop() {
 		b.cancel(failure.Errorf(failure.Shutdown, "the connection has been closed"))
 		<-b.stopped
 		if b.embedded != nil {
-			b.embedded.Shutdown()
-			b.embedded.WaitForShutdown()
+			b.embedded.close()
 		}
 	})
 }

@@ -56,7 +56,7 @@ func TestEmbeddedWithoutPort(t *testing.T) {
 	var log logBuffer
 	b := start(t, Config{StoreDir: t.TempDir(), SyncAlways: true, CreateQueues: true, Logger: zerolog.New(&log).Level(zerolog.InfoLevel)})
 	same(t, b.URL(), "")
-	same(t, b.embedded.JetStreamConfig().SyncAlways, true)
+	same(t, b.embedded.server.JetStreamConfig().SyncAlways, true)
 	put(t, b, "Q", "a")
 	same(t, texts(take(t, read(t, b, transport.Input{Queue: "Q"}), 1, wide())), []string{"a"})
 

@@ -105,7 +105,11 @@ func (m *mailbox) pipeline(ctx context.Context, requests []nats.Msg, accept func
 	var next, count, bytes int
 	for next < len(requests) || count > 0 {
 		for ; next < len(requests) && count < flightCount && bytes < flightBytes; next++ {
-			if err := c.ask(next, requests[next]); err != nil {
+			err := c.ask(next, requests[next])
+			if err != nil && m.ctx.Err() != nil {
+				break // await gives the replies that came before the link ended, and then the cause
+			}
+			if err != nil {
 				return err
 			}
 			awaited[next] = true

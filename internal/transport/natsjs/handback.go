@@ -85,18 +85,15 @@ func (r *receiver) finish() {
 // acknowledged can return. They go back to the oldest stored message, not to their
 // floors: the broker records an acknowledgement before it removes the message, and
 // after a crash between the two it would neither remove nor deliver that one.
-func (b *Broker) reclaimAll(ctx context.Context) error {
-	l, err := b.link()
-	if err != nil {
-		return err
-	}
+// The floor of an empty queue moves to its end, and so past any messages that were lost there.
+func (l *link) reclaimAll(ctx context.Context) error {
 	streams, err := list[jetstream.StreamInfo](ctx, l, "STREAM.LIST")
 	if err != nil {
 		return err
 	}
 	for _, stream := range streams {
 		q := &queue{stream.Config.Metadata[queueKey], stream}
-		if !q.ours() || !q.isWorkQueue() || stream.State.Msgs == 0 || stream.State.Consumers == 0 {
+		if !q.ours() || !q.isWorkQueue() || stream.State.LastSeq == 0 || stream.State.Consumers == 0 {
 			continue
 		}
 		consumers, err := q.consumers(ctx, l)

@@ -34,6 +34,7 @@ type link struct {
 	minor   int // the server's version is 2.minor
 	// clustered is set if the server is one of several.
 	clustered bool
+	run       *storeRun // nil for an outside broker
 
 	ctx    context.Context // ends with the link; its cause says why
 	cancel context.CancelCauseFunc
@@ -42,10 +43,38 @@ type link struct {
 }
 
 func (b *Broker) dial(e endpoint) (*link, error) {
-	conn, err := b.dialSocket(e)
+	dialer := net.Dialer{Timeout: connectTimeout}
+	conn, err := dialer.DialContext(b.ctx, "tcp", e.address)
 	if err != nil {
 		return nil, err
 	}
+	return b.newLink(conn, e)
+}
+
+// dialEmbedded starts JetStream, and connects to it in memory.
+func (b *Broker) dialEmbedded() (*link, error) {
+	run, err := b.embedded.start()
+	if err != nil {
+		return nil, err
+	}
+	var l *link
+	conn, err := b.embedded.server.InProcessConn()
+	if err == nil {
+		l, err = b.newLink(conn, b.cfg.endpoint("nats", "embedded"))
+	}
+	if err != nil {
+		b.embedded.stopJetStream()
+		return nil, failure.Errorf(failure.Unreachable, "cannot connect to the embedded broker: %v", err)
+	}
+	l.run = run
+	run.droppedAtStart = b.embedded.droppedAtStart(l)
+	if err := l.reclaimAll(b.ctx); err != nil && l.fault() == nil {
+		b.cfg.Logger.Warn().Err(err).Msg("messages that were unfinished at the last stop must wait out ackWait")
+	}
+	return l, nil
+}
+
+func (b *Broker) newLink(conn net.Conn, e endpoint) (_ *link, err error) {
 	l := &link{socket: newSocket(conn)}
 	l.ctx, l.cancel = context.WithCancelCause(b.ctx)
 	context.AfterFunc(l.ctx, func() { _ = l.socket.Close() })
@@ -59,14 +88,6 @@ func (b *Broker) dial(e endpoint) (*link, error) {
 		return nil, err
 	}
 	return l, nil
-}
-
-func (b *Broker) dialSocket(e endpoint) (net.Conn, error) {
-	if b.embedded != nil {
-		return b.embedded.InProcessConn()
-	}
-	dialer := net.Dialer{Timeout: connectTimeout}
-	return dialer.DialContext(b.ctx, "tcp", e.address)
 }
 
 func (b *Broker) connectOptions(l *link, e endpoint) []nats.Option {
@@ -136,6 +157,38 @@ func (l *link) watch() {
 		}
 	}
 	l.lose(fmt.Errorf("no answer to pings for %s", silentPings*pingInterval))
+}
+
+// fault says why the embedded server's answers no longer count, if that is so.
+func (l *link) fault() error {
+	if l.run == nil {
+		return nil
+	}
+	return l.run.fault()
+}
+
+// storeFull says why the embedded server refuses messages, if it does.
+func (l *link) storeFull() error {
+	if l.run == nil {
+		return nil
+	}
+	if full := l.run.full.Load(); full != nil {
+		return *full
+	}
+	return nil
+}
+
+// awaitReplies returns when the calls under way have been given all that the server has sent so far.
+func (l *link) awaitReplies() {
+	passed := make(chan struct{})
+	if l.conn.FlushTimeout(connectTimeout) != nil || l.conn.Barrier(func() { close(passed) }) != nil {
+		return
+	}
+	select {
+	case <-passed:
+	case <-l.ctx.Done():
+	case <-time.After(connectTimeout):
+	}
 }
 
 // lose ends the link. Only the first cause is kept.

@@ -197,7 +197,10 @@ func (b *Broker) createQueue(ctx context.Context, l *link, name string) (*queue,
 		}
 	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot create stream %s: %w", cfg.Name, err)
+		return nil, fmt.Errorf("cannot create stream %s: %w", cfg.Name, l.withStoreFull(err))
+	}
+	if b.embedded != nil {
+		b.embedded.store.CopySettings(cfg.Name)
 	}
 	b.cfg.Logger.Debug().Str("queue", name).Str("stream", cfg.Name).Msg("queue created")
 	return &queue{name, info}, nil

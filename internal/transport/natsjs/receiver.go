@@ -1,6 +1,7 @@
 package natsjs
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"time"
@@ -97,6 +98,9 @@ func (r *receiver) Receive(ctx context.Context, window transport.Window) ([]tran
 			return nil, r.broker.named(err)
 		}
 		batch, err := r.receive(ctx, s, window)
+		if err != nil {
+			err = cmp.Or(s.link.fault(), err)
+		}
 		if err == nil || s.ctx.Err() == nil || failure.KindOf(err) != failure.Transient || try == sessionTries {
 			return batch, r.broker.named(err)
 		}

@@ -34,6 +34,8 @@ func (b *Broker) link() (*link, error) {
 		return nil, context.Cause(b.ctx)
 	case state.link == nil:
 		return nil, state.err
+	case state.link.fault() != nil:
+		return nil, state.link.fault()
 	case state.link.ctx.Err() != nil:
 		return nil, context.Cause(state.link.ctx)
 	}
@@ -75,6 +77,9 @@ func (b *Broker) stayConnected(tried func()) {
 func (b *Broker) use(l *link) error {
 	if b.embedded == nil {
 		l.watch()
+	} else {
+		b.embedded.watch(l)
+		b.embedded.stop(l)
 	}
 	<-l.ctx.Done()
 	l.conn.Close()
@@ -83,6 +88,9 @@ func (b *Broker) use(l *link) error {
 
 // dialAny tries the servers in random order, which spreads clients over a cluster.
 func (b *Broker) dialAny() (*link, error) {
+	if b.embedded != nil {
+		return b.dialEmbedded()
+	}
 	var causes []string
 	for _, i := range rand.Perm(len(b.endpoints)) {
 		l, err := b.dial(b.endpoints[i])

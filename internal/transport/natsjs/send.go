@@ -2,6 +2,7 @@ package natsjs
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"slices"
@@ -98,15 +99,29 @@ func (b *Broker) Send(ctx context.Context, batch []transport.Outgoing) error {
 			return aboutQueue(batch[i].Queue, err)
 		}
 	}
+	if b.embedded == nil {
+		return b.named(b.send(ctx, l, batch, func(*transport.Outgoing) {}))
+	}
+	err = b.embedded.confirmed.sendRest(batch, func(rest []transport.Outgoing, stored func(*transport.Outgoing)) error {
+		return b.send(ctx, l, rest, stored)
+	})
+	if err != nil {
+		err = cmp.Or(l.fault(), l.withStoreFull(err))
+	}
+	return b.named(err)
+}
+
+// send calls stored for each message that the broker confirms.
+func (b *Broker) send(ctx context.Context, l *link, batch []transport.Outgoing, stored func(*transport.Outgoing)) error {
 	// A queue that was deleted since we last looked is found again or created.
-	homeless, err := b.publish(ctx, l, batch)
+	homeless, err := b.publish(ctx, l, batch, stored)
 	if err == nil && len(homeless) > 0 {
-		homeless, err = b.publish(ctx, l, homeless)
+		homeless, err = b.publish(ctx, l, homeless, stored)
 	}
 	if err == nil && len(homeless) > 0 {
 		err = aboutQueue(homeless[0].Queue, failure.Errorf(failure.Transient, "its stream is not taking messages"))
 	}
-	return b.named(err)
+	return err
 }
 
 // flight is publications that may all await their replies at once.
@@ -138,7 +153,9 @@ func board(flights []flight, q *queue, out *transport.Outgoing, msg nats.Msg, or
 }
 
 // publish sends a batch once, and returns the messages that no stream listened for.
-func (b *Broker) publish(ctx context.Context, l *link, batch []transport.Outgoing) ([]transport.Outgoing, error) {
+func (b *Broker) publish(ctx context.Context, l *link, batch []transport.Outgoing,
+	stored func(*transport.Outgoing),
+) ([]transport.Outgoing, error) {
 	flights, err := b.encodeAll(ctx, l, batch)
 	if err != nil {
 		return nil, err
@@ -155,11 +172,15 @@ func (b *Broker) publish(ctx context.Context, l *link, batch []transport.Outgoin
 				unheard = append(unheard, f.origins[r.n])
 				return true, nil
 			}
-			stored, err := confirmation(r.Data)
-			if err != nil {
-				refuser = batch[f.origins[r.n]].Queue
+			out := &batch[f.origins[r.n]]
+			confirmed, err := confirmation(r.Data)
+			if confirmed {
+				stored(out)
 			}
-			return stored, aboutQueue(refuser, err)
+			if err != nil {
+				refuser = out.Queue
+			}
+			return confirmed, aboutQueue(refuser, err)
 		})
 		if err != nil {
 			// A deleted queue shows only as silence if something else subscribes to its subject.

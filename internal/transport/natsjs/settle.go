@@ -1,6 +1,7 @@
 package natsjs
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -110,7 +111,9 @@ func (r *receiver) ack(ctx context.Context, ids []transport.Identity) error {
 		}
 		// The replies come through the session's mailbox, so that they cannot
 		// overtake a redelivery, which would then look like a new message.
-		if err := s.settle(ctx, verbAck, subjects); err != nil {
+		err := s.settle(ctx, verbAck, subjects)
+		// The server confirms an acknowledgement even if it has failed to store it.
+		if err := cmp.Or(s.link.fault(), err); err != nil {
 			return s.failed(err)
 		}
 	}

@@ -46,7 +46,23 @@ function outages({ brokers, pools, applications }) {
       const subject = `${kind} ${name}: `;
       return line("E", subject + cause.replace(subject.replace(kind, kind.toLowerCase()), ""));
     });
-  return [...causes("Broker", brokers), ...causes("Data source", pools), ...causes("Application", applications)];
+  const damage = brokers.flatMap(({ name, damage = [] }) => damage.map((found) => damageLine(name, found)));
+  return [
+    ...causes("Broker", brokers),
+    ...damage,
+    ...causes("Data source", pools),
+    ...causes("Application", applications),
+  ];
+}
+
+/**
+ * @param {string} broker
+ * @param {Damage} damage
+ */
+function damageLine(broker, { queue, lost, maybeMore, folder }) {
+  const loss = `${plural(lost, "message")} lost${maybeMore ? ", perhaps more" : ""}`;
+  const text = `Broker ${broker}: queue ${queue} was damaged, with ${loss}. The report is in ${folder}.`;
+  return line(lost > 0 || maybeMore ? "E" : "W", text);
 }
 
 /** @param {Snapshot} snapshot */

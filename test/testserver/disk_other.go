@@ -1,0 +1,5 @@
+//go:build !linux
+
+package testserver
+
+func mountMemory(string, int) (unmount func(), err error) { return nil, cannotMount() }
