@@ -83,7 +83,7 @@ groups:
         expr: integrationserver_broker_damage_reports > 0
         labels: {severity: critical}
         annotations:
-          summary: "The store of broker {{ $labels.broker }} was damaged; status says what was lost"
+          summary: "Broker {{ $labels.broker }} reports damage; status says what was lost"
 
       - alert: IntegrationLeaseLost
         expr: integrationserver_cluster_lease_held == 0

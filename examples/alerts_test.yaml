@@ -50,7 +50,7 @@ tests:
         alertname: IntegrationBrokerDamaged
         exp_alerts:
           - exp_labels: {job: integrationserver, instance: a, severity: critical, broker: default}
-            exp_annotations: {summary: "The store of broker default was damaged; status says what was lost"}
+            exp_annotations: {summary: "Broker default reports damage; status says what was lost"}
       - {eval_time: 2m, alertname: IntegrationBrokerDamaged}
 
   - name: flows that are stuck or failing, and one that is only limited

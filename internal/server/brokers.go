@@ -3,6 +3,7 @@ package server
 import (
 	"crypto/tls"
 	"fmt"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -33,6 +34,7 @@ func (s *Server) openBroker(name string, b config.Broker) (addressedBroker, erro
 	case config.Kafka:
 		return kafka.Open(kafka.Config{
 			Name: name, URL: b.URL, User: b.User, Password: b.Password, SASL: b.SASL, TLS: secure,
+			Folder:         filepath.Join(s.folder.BrokerDir(name), "kafka"),
 			SessionTimeout: b.AckWait, CreateQueues: b.CreateQueues, MaxMessageSize: s.MaxMessageSize(), Logger: s.log,
 		})
 	}

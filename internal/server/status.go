@@ -84,7 +84,7 @@ type BrokerStatus struct {
 	Name  string `json:"name"`
 	URL   string `json:"url,omitempty"`
 	Cause string `json:"cause,omitempty"`
-	// Damage is what an embedded broker has found wrong with its store, and what was lost.
+	// Damage is what an embedded broker has found wrong with its store, and what Kafka has removed unread.
 	Damage []transport.Damage `json:"damage,omitempty"`
 }
 
@@ -149,7 +149,10 @@ func (s *Server) brokerStatus(ctx context.Context, name string) (BrokerStatus, [
 	}
 	status := BrokerStatus{Name: name, URL: s.addresses[name], Cause: errorText(err)}
 	if keeper, ok := broker.(transport.StoreKeeper); ok {
-		status.Cause, status.Damage = cmp.Or(status.Cause, errorText(keeper.StoreFull())), keeper.Damage()
+		status.Cause = cmp.Or(status.Cause, errorText(keeper.StoreFull()))
+	}
+	if reporter, ok := broker.(transport.DamageReporter); ok {
+		status.Damage = reporter.Damage()
 	}
 	return status, queues
 }

@@ -45,7 +45,7 @@ func (q Queue) Take(ctx context.Context, most int) (Taken, error) {
 	if err != nil || state.Depth == 0 {
 		return Taken{Messages: []Message{}}, err
 	}
-	receiver, err := q.broker.Open(ctx, transport.Input{Queue: q.name, Reader: "get", Consumer: q.group()})
+	receiver, err := q.broker.Open(ctx, transport.Input{Queue: q.name, Reader: "get", Consumer: q.group(), Visiting: true})
 	if err != nil {
 		return Taken{}, err
 	}

@@ -146,7 +146,7 @@ func TestKafkaWithTLSAndSASL(t *testing.T) {
 	serving, trusting := testserver.Certificates(t)
 	for _, mechanism := range []string{"plain", "scram-sha-256", "scram-sha-512"} {
 		b := testbroker.Kafka(t, 1, kfake.TLS(serving), kfake.EnableSASL(), kfake.Superuser(strings.ToUpper(mechanism), "u", "hunter2"))
-		cfg := kafka.Config{URL: b.URL, TLS: trusting, SASL: mechanism, User: "u", Password: "hunter2", CreateQueues: true}
+		cfg := kafka.Config{URL: b.URL, TLS: trusting, SASL: mechanism, User: "u", Password: "hunter2", Folder: t.TempDir(), CreateQueues: true}
 		newRig(t, b)(kafka.Open(cfg)).expectOnly("secret")
 
 		cfg.Password = "hunter3"
@@ -173,7 +173,7 @@ func TestKafkaLearnsATopicsLimitAfterAPassingError(t *testing.T) {
 		cluster, err := kfake.NewCluster(kfake.NumBrokers(1))
 		ok(t, err)
 		defer cluster.Close()
-		broker, err := kafka.Open(kafka.Config{URL: "kafka://" + cluster.ListenAddrs()[0], CreateQueues: true})
+		broker, err := kafka.Open(kafka.Config{URL: "kafka://" + cluster.ListenAddrs()[0], Folder: t.TempDir(), CreateQueues: true})
 		ok(t, err)
 		defer broker.Close()
 		ok(t, broker.Declare(t.Context(), transport.Queue{Name: "LARGE"}))
@@ -202,7 +202,7 @@ func TestKafkaCommitsAtCloseThoughARebalanceOvertakesIt(t *testing.T) {
 	cluster, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.DefaultNumPartitions(1))
 	ok(t, err)
 	defer cluster.Close()
-	broker, err := kafka.Open(kafka.Config{URL: "kafka://" + cluster.ListenAddrs()[0], CreateQueues: true})
+	broker, err := kafka.Open(kafka.Config{URL: "kafka://" + cluster.ListenAddrs()[0], Folder: t.TempDir(), CreateQueues: true})
 	ok(t, err)
 	defer broker.Close()
 	r := &rig{t: t, broker: broker, queue: "IN"}
@@ -258,7 +258,7 @@ func TestKafkaBlamesTheMessageForANameThatNoTopicCanHave(t *testing.T) {
 func TestKafkaNamesTheSettingBehindARefusedSession(t *testing.T) {
 	t.Parallel()
 	b := testbroker.Kafka(t, 1)
-	r := newRig(t, b)(kafka.Open(kafka.Config{URL: b.URL, SessionTimeout: time.Hour, CreateQueues: true}))
+	r := newRig(t, b)(kafka.Open(kafka.Config{URL: b.URL, SessionTimeout: time.Hour, Folder: t.TempDir(), CreateQueues: true}))
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
 	if _, err := r.open().Receive(ctx, window); failure.KindOf(err) != failure.Environment || !strings.Contains(err.Error(), "ackWait") {

@@ -63,7 +63,7 @@ func mqRig(t *testing.T) *rig {
 }
 
 func kafkaRig(t *testing.T, b testbroker.Broker) *rig {
-	return newRig(t, b)(kafka.Open(kafka.Config{URL: b.URL, SessionTimeout: patienceOfBroker, CreateQueues: true, MaxMessageSize: maxMessageSize}))
+	return newRig(t, b)(kafka.Open(kafka.Config{URL: b.URL, SessionTimeout: patienceOfBroker, Folder: t.TempDir(), CreateQueues: true, MaxMessageSize: maxMessageSize}))
 }
 
 // rig is a transport with one queue.

@@ -10,23 +10,29 @@ import (
 type StoreKeeper interface {
 	// StoreFull says why no message can be stored now, although the broker may still be read. Otherwise it is nil.
 	StoreFull() error
-	// Damage lists what has been found and repaired, oldest first, until someone deletes the folder of a report.
+}
+
+// DamageReporter is a Broker that can find out that messages are lost.
+type DamageReporter interface {
+	// Damage lists what has been found, oldest first, until someone deletes the folder of a report.
 	Damage() []Damage
 }
 
-// Damage reports what was wrong with the files of one queue, and what it cost.
+// Damage reports what has happened to one queue, and what it cost.
 type Damage struct {
 	// Queue is the stream's name if another program created the stream.
-	Queue string    `json:"queue"`
-	Found time.Time `json:"found"`
-	// Faults says what was wrong with each file.
+	Queue string `json:"queue"`
+	// Partition is set on Kafka, where the positions are its offsets.
+	Partition *int32    `json:"partition,omitempty"`
+	Found     time.Time `json:"found"`
+	// Faults says what was wrong with each file, or else why messages are gone.
 	Faults []string `json:"faults"`
 	// Lost counts the messages that are gone, and Positions lists them.
 	Lost      uint64          `json:"lost"`
 	Positions []PositionRange `json:"positions,omitempty"`
 	// MaybeMore is set if nothing tells how many of the newest messages the damaged files held.
 	MaybeMore bool `json:"maybeMore,omitempty"`
-	// Folder holds this report, and the damaged files as they were found.
+	// Folder holds this report, and any damaged files as they were found.
 	Folder string `json:"folder"`
 }
 
@@ -45,6 +51,10 @@ func (r PositionRange) String() string {
 
 // String is the report in a line.
 func (d Damage) String() string {
+	if d.Partition != nil {
+		return fmt.Sprintf("in partition %d of topic %s, %s: %s. Delete %s to clear this report",
+			*d.Partition, d.Queue, d.loss(), firstFew(d.Faults, "; "), d.Folder)
+	}
 	return fmt.Sprintf("queue %s was damaged, and %s: %s. The files are kept in %s; delete that to clear this report",
 		d.Queue, d.loss(), firstFew(d.Faults, "; "), d.Folder)
 }

@@ -21,7 +21,7 @@ func TestKafka(t *testing.T) {
 			servers, offset := "127.0.0.1:1", "0"
 			if cluster {
 				url := testbroker.Kafka(t, 1).URL
-				broker, err := kafka.Open(kafka.Config{Name: "events", URL: url, CreateQueues: true, MaxMessageSize: 1 << 20})
+				broker, err := kafka.Open(kafka.Config{Name: "events", URL: url, Folder: t.TempDir(), CreateQueues: true, MaxMessageSize: 1 << 20})
 				must(t, err)
 				t.Cleanup(func() { broker.Close() })
 				r.conf = "Brokers: {default: {}, other: {url: 'kafka://127.0.0.1:1'}, events: {url: '" + url + "'}}"
@@ -56,4 +56,13 @@ func TestATransactionalKafkaConsumerHoldsItsOutputs(t *testing.T) {
 			same(t, len(first), sent)
 		})
 	}
+}
+
+func TestAKafkaProducerForwardsATombstone(t *testing.T) {
+	r := newRig(t)
+	r.run("in: KafkaMsgConsumer topicName=IN", "put: KafkaMsgProducer topicName=OUT", "in -> put")
+	r.put("IN", "", kafka.Tombstone, "true")
+	r.put("IN", "")
+	got := r.await("OUT", 2)
+	same(t, got[0].Headers.Get(kafka.Tombstone)+","+got[1].Headers.Get(kafka.Tombstone), "true,")
 }

@@ -101,7 +101,7 @@ func (n *consumer) describe(c *flow.Context, trees *kit.Trees, headers message.H
 		record.AddField("key", value.Text(strings.ToValidUTF8(key[0], "\uFFFD")))
 	}
 	for _, name := range slices.Sorted(maps.Keys(headers)) {
-		if name == kafka.Key || strings.HasPrefix(name, "Nats-") {
+		if name == kafka.Key || name == kafka.Tombstone || strings.HasPrefix(name, "Nats-") {
 			continue
 		}
 		folder := child(record, "KafkaHeader")

@@ -59,6 +59,11 @@ var (
 	publishedLocation = kit.MustLocation("OutputLocalEnvironment.WrittenDestination.Kafka")
 )
 
+func isEmpty(m *message.Message) bool {
+	data, err := m.Bytes()
+	return err == nil && len(data) == 0
+}
+
 func (n *producer) Process(c *flow.Context, m *message.Message) error {
 	trees := kit.TreesOf(c, m)
 	overrides, err := overridesLocation.Find(trees)
@@ -79,6 +84,9 @@ func (n *producer) Process(c *flow.Context, m *message.Message) error {
 	}
 	if !key.IsNull() {
 		headers[kafka.Key] = []string{textOf(key)}
+	}
+	if tombstone := c.Transit().Headers[kafka.Tombstone]; tombstone != nil && isEmpty(m) {
+		headers[kafka.Tombstone] = tombstone
 	}
 	put := c.PutNow
 	if n.Transaction.holds(n.inputs.transactional(c)) {

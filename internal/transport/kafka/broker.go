@@ -6,11 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/rs/zerolog"
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -26,15 +28,20 @@ const (
 	replyTimeout = 10 * time.Second
 	// Key is the header that stands for a record's key, which chooses its partition.
 	Key = "Kafka-Key"
+	// Tombstone is the header that stands for a null value, which deletes its key from a compacted topic.
+	// It counts only while the body is empty.
+	Tombstone = "Kafka-Tombstone"
 )
 
 // Broker sends through one client, and gives each receiver another.
 type Broker struct {
 	cfg       Config
+	log       zerolog.Logger
 	seeds     []string
 	client    *kgo.Client
 	admin     *kadm.Client
 	unpacker  unpacker
+	bookmarks bookmarks
 	monitor   *health.Monitor
 	receivers wire.Set[*receiver]
 
@@ -46,6 +53,9 @@ var _ transport.Broker = (*Broker)(nil)
 
 // Open returns a broker even if the cluster is down. It is then used once it is up.
 func Open(cfg Config) (*Broker, error) {
+	if cfg.Folder == "" {
+		return nil, wire.Named(cfg.Name, errors.New("it needs a folder"))
+	}
 	seeds, user, err := parseURL(cfg.URL)
 	if user != nil {
 		cfg.User = user.Username()
@@ -53,6 +63,7 @@ func Open(cfg Config) (*Broker, error) {
 	}
 	cfg.SessionTimeout, cfg.MaxMessageSize = cmp.Or(cfg.SessionTimeout, 10*time.Second), cmp.Or(cfg.MaxMessageSize, 4<<20)
 	b := &Broker{cfg: cfg, seeds: seeds, topics: map[string]topic{}}
+	b.log, b.bookmarks.dir = cfg.Logger.With().Str("broker", cfg.Name).Logger(), filepath.Join(cfg.Folder, "offsets")
 	if err == nil {
 		b.client, err = kgo.NewClient(append(cfg.connectionOptions(seeds),
 			kgo.ProducerLinger(0), kgo.ProducerBatchMaxBytesFn(b.batchLimit), kgo.AllowIdempotentProduceCancellation(),
@@ -63,7 +74,7 @@ func Open(cfg Config) (*Broker, error) {
 	}
 	b.admin = kadm.NewClient(b.client)
 	b.unpacker.bounded = b.client.OptValue(kgo.WithDecompressor).(kgo.Decompressor) // only a client makes a bounded one
-	b.monitor = health.Watch(cfg.Logger.With().Str("broker", cfg.Name).Logger(), func(ctx context.Context) error {
+	b.monitor = health.Watch(b.log, func(ctx context.Context) error {
 		return b.named(failure.Mark(failure.Unreachable, b.client.Ping(ctx)))
 	})
 	return b, nil
@@ -120,7 +131,7 @@ func (b *Broker) Send(ctx context.Context, batch []transport.Outgoing) error {
 			return err
 		}
 		if b.known(batch[i].Queue).limit == 0 {
-			if err := b.Declare(ctx, transport.Queue{Name: batch[i].Queue, Backout: batch[i].Notes != nil}); err != nil {
+			if err := b.Declare(ctx, transport.Queue{Name: batch[i].Queue, Backout: len(batch[i].Notes) > 0}); err != nil {
 				return err
 			}
 		}
@@ -186,10 +197,14 @@ func (b *Broker) sendTogether(ctx context.Context, batch []transport.Outgoing) e
 
 func encode(out *transport.Outgoing) *kgo.Record {
 	r := &kgo.Record{Topic: out.Queue, Value: out.Data}
-	if r.Value == nil {
-		r.Value = []byte{} // a null would delete its key from a compacted topic
-	}
 	headers := wire.Headers(out)
+	if len(r.Value) == 0 {
+		r.Value = []byte{}
+		if headers.Get(Tombstone) == "true" {
+			r.Value = nil
+		}
+	}
+	delete(headers, Tombstone)
 	if key := headers[Key]; len(key) == 1 {
 		r.Key = []byte(key[0])
 		delete(headers, Key)

@@ -33,7 +33,9 @@ type Config struct {
 	// CreateQueues lets missing topics be created, with the cluster's numbers of partitions and replicas.
 	CreateQueues   bool
 	MaxMessageSize int
-	Logger         zerolog.Logger
+	// Folder is where the broker keeps its own record of offsets, and its reports of lost records.
+	Folder string
+	Logger zerolog.Logger
 }
 
 // Guarantees are those of Kafka.

@@ -18,6 +18,8 @@ type progress struct {
 	epoch int32
 	// finished is the offset to commit: all before it are done.
 	finished kgo.EpochOffset
+	// outOfRange is set if the cluster has refused the offset to read from, and no record has come since.
+	outOfRange bool
 }
 
 type openRecord struct {
@@ -30,6 +32,7 @@ func byOffset(r openRecord, offset int64) int { return cmp.Compare(r.offset, off
 
 // arrived reports whether a record is new.
 func (p *progress) arrived(offset int64, epoch int32) bool {
+	p.outOfRange = false
 	if offset < p.next {
 		if epoch <= p.epoch {
 			return false

@@ -20,16 +20,18 @@ import (
 // commitInterval is how soon the offsets of finished work reach the cluster. The client allows no less.
 const commitInterval = 100 * time.Millisecond
 
+// partitionsInterval is how soon a reader learns of partitions that are added.
+const partitionsInterval = 10 * time.Second
+
 // lastCommitAttempts keeps a long rebalance from holding up a stop. What is not committed is delivered again.
 const lastCommitAttempts = 10
 
 // receiver is one member of a group. Its client sends heartbeats by itself, so
 // however long a message is held, the member keeps its partitions.
 type receiver struct {
-	broker       *Broker
-	topic, group string
-	// start is where the group begins in a partition that it has no position in.
-	start kgo.Offset
+	broker *Broker
+	input  transport.Input
+	group  string
 
 	mu     sync.Mutex
 	closed bool
@@ -46,14 +48,11 @@ var _ transport.Progress = (*receiver)(nil)
 
 // Open implements transport.Broker. The receiver is also a transport.Progress.
 func (b *Broker) Open(ctx context.Context, input transport.Input) (transport.Receiver, error) {
-	if err := b.Declare(ctx, transport.Queue{Name: input.Queue}); err != nil {
+	if _, err := b.prepare(ctx, input); err != nil {
 		return nil, err
 	}
 	b.update(input.Queue, func(t *topic) { t.group = input.Consumer })
-	r := &receiver{broker: b, topic: input.Queue, group: groupOf(input.Queue, input.Consumer), start: kgo.NewOffset().AtStart()}
-	if input.Newest {
-		r.start = kgo.NewOffset().AfterMilli(time.Now().UnixMilli()) // the end would be that of when it has joined
-	}
+	r := &receiver{broker: b, input: input, group: groupOf(input.Queue, input.Consumer)}
 	b.receivers.Add(r)
 	return r, nil
 }
@@ -66,7 +65,7 @@ func (r *receiver) join(ctx context.Context) (*kgo.Client, error) {
 		return client, nil
 	}
 	b := r.broker
-	detail, err := b.declare(ctx, transport.Queue{Name: r.topic})
+	topicID, err := b.prepare(ctx, r.input)
 	if err != nil {
 		return nil, err
 	}
@@ -75,20 +74,32 @@ func (r *receiver) join(ctx context.Context) (*kgo.Client, error) {
 	if r.closed {
 		return nil, b.named(wire.ErrClosed)
 	}
-	if r.partitions == nil || detail.ID != r.topicID {
-		r.topicID, r.partitions, r.bySource = detail.ID, map[int32]*progress{}, map[string]*progress{}
+	if r.partitions == nil || topicID != r.topicID {
+		r.topicID, r.partitions, r.bySource = topicID, map[int32]*progress{}, map[string]*progress{}
 	}
 	life, cut := context.WithCancel(context.Background())
 	r.cut = cut
-	r.client, err = kgo.NewClient(append(b.cfg.connectionOptions(b.seeds), kgo.WithContext(life),
-		kgo.ConsumerGroup(r.group), kgo.ConsumeTopics(r.topic), kgo.ConsumeStartOffset(r.start), kgo.ConsumeResetOffset(kgo.NewOffset().AtStart()),
+	made := make(chan struct{})
+	defer close(made)
+	resume := func(ctx context.Context, assigned assignment) (assignment, error) {
+		<-made
+		return r.resume(ctx, client, assigned)
+	}
+	client, err = kgo.NewClient(append(b.cfg.connectionOptions(b.seeds), kgo.WithContext(life),
+		kgo.ConsumerGroup(r.group), kgo.ConsumeTopics(r.input.Queue), kgo.MetadataMaxAge(partitionsInterval),
+		kgo.AdjustFetchOffsetsFn(resume), kgo.ConsumeResetOffset(kgo.NoResetOffset()),
 		kgo.SessionTimeout(b.cfg.SessionTimeout), kgo.HeartbeatInterval(min(b.cfg.SessionTimeout/4, time.Second)),
 		kgo.AutoCommitMarks(), kgo.AutoCommitInterval(commitInterval),
 		// The markers of transactions take up offsets, and the group must get past those too.
 		kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.KeepControlRecords(),
 		kgo.FetchMaxBytes(4<<20), kgo.FetchMaxWait(time.Second), kgo.WithDecompressor(b.unpacker),
 	)...)
-	return r.client, b.explain(ctx, r.topic, err)
+	if err != nil {
+		return nil, b.explain(ctx, r.input.Queue, err)
+	}
+	r.client = client
+	go r.keepBookmark(client)
+	return client, nil
 }
 
 func (r *receiver) Receive(ctx context.Context, window transport.Window) (batch []transport.Delivery, err error) {
@@ -101,9 +112,14 @@ func (r *receiver) Receive(ctx context.Context, window transport.Window) (batch 
 		arrivals, err := r.broker.arrivalsOf(client.Context(), fetches)
 		if err != nil {
 			r.leave(context.WithoutCancel(ctx), client) // the next client fetches these records again
-			return nil, r.broker.explain(ctx, r.topic, err)
+			return nil, r.broker.explain(ctx, r.input.Queue, err)
 		}
-		if batch = r.take(client, arrivals); len(batch) > 0 {
+		batch = r.take(client, arrivals)
+		if r.noteLosses(fetches) {
+			r.leave(context.WithoutCancel(ctx), client) // the next client finds out what is gone, and where to go on
+			continue
+		}
+		if len(batch) > 0 {
 			break // an error that lasts comes again
 		}
 		amidParts = len(arrivals) > 0 && hasMark(arrivals[len(arrivals)-1].Record, partMark)
@@ -112,14 +128,13 @@ func (r *receiver) Receive(ctx context.Context, window transport.Window) (batch 
 		}
 		err = cmp.Or(fetches.Err(), ctx.Err())
 		if _, lost := errors.AsType[*kgo.ErrDataLoss](err); lost {
-			r.broker.cfg.Logger.Warn().Err(err).Str("broker", r.broker.cfg.Name).Msg("the cluster lost records")
 			continue
 		}
 		if errors.Is(err, kerr.UnknownTopicID) || errors.Is(err, kerr.UnknownTopicOrPartition) {
 			r.leave(ctx, client) // a topic that is made again is another to the client
 		}
 		if err != nil {
-			return nil, r.broker.explain(ctx, r.topic, err)
+			return nil, r.broker.explain(ctx, r.input.Queue, err)
 		}
 	}
 	return batch, nil
@@ -198,7 +213,7 @@ func (r *receiver) take(client *kgo.Client, arrivals []arrival) (batch []transpo
 func (r *receiver) progress(partition int32) *progress {
 	p := r.partitions[partition]
 	if p == nil {
-		p = &progress{source: fmt.Sprintf("kafka %s %x %d %s", r.topic, r.topicID, partition, r.group)}
+		p = &progress{source: fmt.Sprintf("kafka %s %x %d %s", r.input.Queue, r.topicID, partition, r.group)}
 		r.partitions[partition], r.bySource[p.source] = p, p
 	}
 	return p
@@ -217,7 +232,7 @@ func Place(id transport.Identity) (partition int32, offset int64, isRecord bool)
 }
 
 func headersOf(record *kgo.Record) message.Headers {
-	if record.Key == nil && len(record.Headers) == 0 {
+	if record.Key == nil && len(record.Headers) == 0 && record.Value != nil {
 		return nil
 	}
 	headers := message.Headers{}
@@ -226,6 +241,10 @@ func headersOf(record *kgo.Record) message.Headers {
 	}
 	if record.Key != nil {
 		headers[Key] = []string{string(record.Key)}
+	}
+	delete(headers, Tombstone)
+	if record.Value == nil {
+		headers[Tombstone] = []string{"true"}
 	}
 	return headers
 }
@@ -238,7 +257,7 @@ func (r *receiver) mark(client *kgo.Client) {
 			marks[number] = p.finished
 		}
 	}
-	client.MarkCommitOffsets(map[string]map[int32]kgo.EpochOffset{r.topic: marks})
+	client.MarkCommitOffsets(map[string]map[int32]kgo.EpochOffset{r.input.Queue: marks})
 }
 
 // Ack only notes the messages. An offset is committed once all before it are done.
@@ -266,7 +285,7 @@ func (r *receiver) Acknowledged(context.Context) (floors []transport.Identity, _
 	if r.client == nil {
 		return nil, nil
 	}
-	for partition, committed := range r.client.CommittedOffsets()[r.topic] {
+	for partition, committed := range r.client.CommittedOffsets()[r.input.Queue] {
 		if committed.Offset > 0 {
 			floors = append(floors, identity(r.progress(partition).source, committed))
 		}
@@ -297,8 +316,9 @@ func (r *receiver) Close(ctx context.Context) error {
 	bounded, cancel := context.WithTimeout(ctx, replyTimeout)
 	defer cancel()
 	err := commitLast(bounded, client)
+	r.advanceBookmark(client.CommittedOffsets()[r.input.Queue])
 	r.leave(bounded, client)
-	return r.broker.explain(ctx, r.topic, err)
+	return r.broker.explain(ctx, r.input.Queue, err)
 }
 
 // commitLast tries again when a rebalance overtakes the commit, since the client then rejoins and keeps its marks.

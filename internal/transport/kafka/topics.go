@@ -85,11 +85,18 @@ func (b *Broker) declare(ctx context.Context, queue transport.Queue) (detail kad
 	if errors.Is(err, kerr.UnknownTopicOrPartition) && b.cfg.CreateQueues {
 		detail, limit, err = b.create(bounded, queue)
 	}
+	var settings map[string]kadm.Config
 	if err == nil && limit == 0 {
-		limit, err = b.readLimit(bounded, queue.Name)
+		settings, err = b.readSettings(bounded, queue.Name)
+		limit = limitIn(settings)
 	}
 	if err != nil {
 		return detail, b.explain(ctx, queue.Name, err)
+	}
+	if queue.Backout {
+		if err := b.keepForEver(bounded, queue.Name, settings); err != nil {
+			return detail, b.named(err)
+		}
 	}
 	b.update(queue.Name, func(t *topic) { t.limit = limit })
 	return detail, nil
@@ -105,7 +112,10 @@ func (b *Broker) create(ctx context.Context, queue transport.Queue) (detail kadm
 	partitions, settings := int32(-1), map[string]*string{}
 	if queue.Backout {
 		// Nothing reads it until someone has looked, however long that takes.
-		partitions, limit, settings["retention.ms"] = 1, limit+headroom, new("-1")
+		partitions, limit, settings["cleanup.policy"] = 1, limit+headroom, new("delete")
+		for _, name := range retentionSettings {
+			settings[name] = new(unlimited)
+		}
 	}
 	settings[limitSetting] = new(strconv.Itoa(limit))
 	created, err := b.admin.CreateTopic(ctx, partitions, -1, settings, queue.Name)
@@ -116,20 +126,29 @@ func (b *Broker) create(ctx context.Context, queue transport.Queue) (detail kadm
 	return kadm.TopicDetail{Topic: queue.Name, ID: created.ID}, limit, err
 }
 
-func (b *Broker) readLimit(ctx context.Context, name string) (int, error) {
+// readSettings returns none if we may not read them.
+func (b *Broker) readSettings(ctx context.Context, name string) (map[string]kadm.Config, error) {
+	settings := map[string]kadm.Config{}
 	resources, err := b.admin.DescribeTopicConfigs(ctx, name)
 	for _, resource := range resources {
 		err = cmp.Or(err, resource.Err)
 		for _, setting := range resource.Configs {
-			if limit, err := strconv.Atoi(setting.MaybeValue()); setting.Key == limitSetting && err == nil && limit > 0 {
-				return limit, nil
-			}
+			settings[setting.Key] = setting
 		}
 	}
 	if _, forbidden := errors.AsType[*kadm.AuthError](err); forbidden {
 		err = nil
 	}
-	return usualLimit, err
+	return settings, err
+}
+
+func limitIn(settings map[string]kadm.Config) int {
+	setting := settings[limitSetting]
+	limit, err := strconv.Atoi(setting.MaybeValue())
+	if err != nil || limit <= 0 {
+		return usualLimit
+	}
+	return limit
 }
 
 // Inspect implements transport.Inspector. The depth is the lag of the queue's group.
@@ -143,20 +162,17 @@ func (b *Broker) Inspect(ctx context.Context, queue string) (transport.QueueStat
 	if _, err := b.describe(bounded, queue); err != nil {
 		return state, b.explain(ctx, queue, err)
 	}
-	committed, err := b.admin.FetchOffsets(bounded, groupOf(queue, b.known(queue).group))
-	if errors.Is(err, kerr.GroupIDNotFound) {
-		err = nil
-	}
+	committed, err := b.committedOffsets(bounded, queue, groupOf(queue, b.known(queue).group))
 	starts, startErr := b.admin.ListStartOffsets(bounded, queue)
 	ends, endErr := b.admin.ListCommittedOffsets(bounded, queue)
 	if err := cmp.Or(err, startErr, endErr, starts.Error(), ends.Error()); err != nil {
 		return state, b.explain(ctx, queue, err)
 	}
 	for partition, end := range ends[queue] {
-		state.Depth += uint64(max(0, end.Offset-max(starts[queue][partition].Offset, committed[queue][partition].At)))
+		state.Depth += uint64(max(0, end.Offset-max(starts[queue][partition].Offset, committed[partition].Offset)))
 	}
 	for _, r := range b.receivers.All() {
-		if r.topic == queue {
+		if r.input.Queue == queue {
 			state.Held += r.holding()
 		}
 	}

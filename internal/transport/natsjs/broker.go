@@ -125,7 +125,7 @@ func (b *Broker) StoreFull() error {
 	return b.named(l.storeFull())
 }
 
-// Damage implements transport.StoreKeeper.
+// Damage implements transport.DamageReporter.
 func (b *Broker) Damage() []transport.Damage {
 	if b.embedded == nil {
 		return nil

@@ -59,9 +59,10 @@ function outages({ brokers, pools, applications }) {
  * @param {string} broker
  * @param {Damage} damage
  */
-function damageLine(broker, { queue, lost, maybeMore, folder }) {
+function damageLine(broker, { queue, partition, lost, maybeMore, folder }) {
   const loss = `${plural(lost, "message")} lost${maybeMore ? ", perhaps more" : ""}`;
-  const text = `Broker ${broker}: queue ${queue} was damaged, with ${loss}. The report is in ${folder}.`;
+  const event = partition === undefined ? `queue ${queue} was damaged` : `records of topic ${queue} were removed`;
+  const text = `Broker ${broker}: ${event}, with ${loss}. The report is in ${folder}.`;
   return line(lost > 0 || maybeMore ? "E" : "W", text);
 }
 
