@@ -49,7 +49,7 @@ func CheckShared(source bar.Application) (problems, notes document.Problems) {
 		switch p.Type {
 		case WorkloadPolicy:
 			problems = append(problems, checkSettings(settingsOf(p.Values))...)
-		case "MQEndpoint", "JDBCProviders", "UserDefined":
+		case "MQEndpoint", "Kafka", "JDBCProviders", "UserDefined":
 		default:
 			notes.Add(p.Pos, "policy %s: %s policies are not supported, so it has no effect, and a flow that names it does not run", p.Reference(), p.Type)
 		}

@@ -2,6 +2,7 @@ package config
 
 import (
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/integrationserver/integrationserver/internal/document"
@@ -43,6 +44,15 @@ func (b *Broker) HasMessageIDs() bool {
 		return b.scheme() == "ibmmq"
 	}
 	return *b.MessageIDs
+}
+
+// UsesTLS reports whether the broker's connections always have TLS.
+func (b *Broker) UsesTLS() bool {
+	plain := func(url string) bool {
+		scheme := (&Broker{URL: url}).scheme()
+		return strings.Contains(url, "://") && scheme != "amqps" && scheme != "tls"
+	}
+	return b.TLS != nil || b.URL != "" && !slices.ContainsFunc(strings.Split(b.URL, ","), plain)
 }
 
 // Guarantees needs no connection.

@@ -2,7 +2,9 @@ package mq
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/integrationserver/integrationserver/internal/ace/kit"
@@ -16,6 +18,7 @@ type connection struct {
 	Policy       string `key:"policyUrl" help:"An MQEndpoint policy. The entry under Brokers with its name, or else its queue manager's, is used"`
 	QueueManager string `key:"destinationQueueManagerName" help:"The entry under Brokers with this name is used, or else the default"`
 	Host         string `key:"queueManagerHostname" help:"Never connected to: a note says if no entry under Brokers stands for it"`
+	UseSSL       bool   `key:"useSSL" default:"false" help:"If it is true, in the policy or else here, a broker without TLS is refused"`
 
 	flow   *kit.Flow
 	broker string
@@ -30,8 +33,13 @@ func (n *connection) connect(s *flow.Setup) {
 	policy := n.flow.Policies.Find("MQEndpoint", n.Policy)
 	if policy != nil {
 		manager, host = policy.Get("destinationQueueManagerName"), policy.Get("queueManagerHostname")
+		n.UseSSL = strings.EqualFold(cmp.Or(policy.Get("useSSL"), strconv.FormatBool(n.UseSSL)), "true")
 	}
-	if n.broker = n.flow.Broker(name, manager, n.QueueManager); n.broker != config.DefaultBroker {
+	n.broker = n.flow.Broker(name, manager, n.QueueManager)
+	if _, err := n.route(""); err != nil {
+		s.Problem("useSSL", "%v", err)
+	}
+	if n.broker != config.DefaultBroker {
 		return
 	}
 	switch remedy := cmp.Or(name, n.QueueManager); {
@@ -52,11 +60,31 @@ func isRemote(host string) bool {
 }
 
 // route returns the broker of a queue manager that owns a queue: the entry with its name, or else the node's own.
-func (n *connection) route(manager string) string {
-	if broker := n.flow.Broker(mqName(manager)); broker != config.DefaultBroker {
-		return broker
+func (n *connection) route(manager string) (string, error) {
+	broker := n.flow.Broker(mqName(manager))
+	if broker == config.DefaultBroker {
+		broker = n.broker
 	}
-	return n.broker
+	if n.UseSSL {
+		if err := checkTLS(n.flow, broker); err != nil {
+			return broker, fmt.Errorf("useSSL is true: %w", err)
+		}
+	}
+	return broker, nil
+}
+
+// checkTLS refuses a broker that has none. It passes when there is no server in mind.
+func checkTLS(f *kit.Flow, broker string) error {
+	if f.Config == nil {
+		return nil
+	}
+	for _, entry := range f.Config.Brokers {
+		if entry.Key == broker && !entry.Value.UsesTLS() {
+			return fmt.Errorf("broker %s has no TLS; set Brokers.%[1]s.tls in %s, or turn TLS off in the node or its policy",
+				broker, config.FileName)
+		}
+	}
+	return nil
 }
 
 // brokerKind is NATS when there is no server in mind.

@@ -51,3 +51,38 @@ func TestTheDigestOfTheHostsNameIsAUserVariable(t *testing.T) {
 	r.await("IN", 0)
 	r.expect("MARKED", strings.Repeat("ab", len(sum)))
 }
+
+func TestANodeThatAsksForTLSIsRefusedOnABrokerWithoutIt(t *testing.T) {
+	r := newRig(t)
+	r.files["P/policy.descriptor"] = []byte("<d/>")
+	r.files["P/all.policyxml"] = []byte(`<policies>
+		<policy policyType="MQEndpoint" policyName="Secure"><useSSL>true</useSSL></policy>
+		<policy policyType="MQEndpoint" policyName="Plain"><useSSL>false</useSSL></policy>
+		<policy policyType="Kafka" policyName="Events"><securityProtocol>SSL</securityProtocol></policy></policies>`)
+	after := func(node string) []string { return []string{"in: MQInput queueName=IN", "n: " + node, "in -> n"} }
+	asking := [][]string{
+		{"in: MQInput queueName=IN useSSL=true"},
+		{"in: MQInput queueName=IN policyUrl={P}:Secure"},
+		after("MQOutput queueName=OUT useSSL=true"),
+		after("MQReply useSSL=true"),
+		after("MQGet queueName=OUT policyUrl={P}:Secure"),
+		{"in: KafkaMsgConsumer topicName=IN securityProtocol=SASL_SSL"},
+		after("KafkaMsgProducer topicName=OUT policyUrl={P}:Events"),
+	}
+	for broker, refused := range map[string]bool{
+		"{}": true, "{url: 'ibmmq://qm'}": true, "{url: 'kafka://k'}": true, "{url: 'tls://a,nats://b'}": true,
+		"{url: 'amqps://r'}": false, "{url: 'kafka://k', tls: {}}": false, "{url: 'tls://a'}": false,
+	} {
+		r.conf = "Brokers: {default: " + broker + "}"
+		for _, lines := range asking {
+			problems := r.compile(lines...).Problems
+			if len(problems) > 0 != refused || refused && !strings.Contains(problems.Error(), "Brokers.default.tls") {
+				t.Errorf("%s on %s: %v", lines, broker, problems)
+			}
+		}
+	}
+	r.conf = "Brokers: {default: {url: 'amqps://r'}, QM2: {url: 'ibmmq://qm'}}"
+	contains(t, r.compile(after("MQOutput queueName=OUT useSSL=true queueManagerName=QM2")...).Problems, "broker QM2 has no TLS")
+	r.conf = ""
+	same(t, len(r.compile("in: MQInput queueName=IN useSSL=true policyUrl={P}:Plain").Problems), 0)
+}

@@ -37,7 +37,8 @@ func (n *output) destinations(c *flow.Context, trees *kit.Trees, d *envelope.Des
 		all, err = listed(trees, own)
 	}
 	for i := 0; err == nil && i < len(all); i++ {
-		if all[i].broker = n.route(all[i].manager); n.Mode != toQueue {
+		all[i].broker, err = n.route(all[i].manager)
+		if err == nil && n.Mode != toQueue {
 			err = n.queues.Find(c, all[i].broker, all[i].queue)
 		}
 	}

@@ -116,7 +116,11 @@ func (n *get) request(trees *kit.Trees) (r selector.Request, err error) {
 	if err != nil {
 		return r, err
 	}
-	r.Queue = selector.Queue{Broker: n.route(textOf(valueOf(parameters, "QueueManagerName"))), Name: n.Queue}
+	broker, err := n.route(textOf(valueOf(parameters, "QueueManagerName")))
+	if err != nil {
+		return r, err
+	}
+	r.Queue = selector.Queue{Broker: broker, Name: n.Queue}
 	if name := mqName(textOf(valueOf(parameters, "QueueName"))); name != "" {
 		r.Queue.Name = name
 	}

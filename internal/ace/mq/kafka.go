@@ -15,7 +15,7 @@ import (
 // kafkaKind adds what both Kafka nodes have. The entry under Brokers says how to connect.
 func kafkaKind(kind kit.Kind) kit.Kind {
 	kind.Inert = append(kind.Inert,
-		"connectorName", "clientId", "useClientIdSuffix", "securityProtocol", "sslProtocol", "securityIdentity", "saslConfig", "saslMechanism", "krbServiceName",
+		"connectorName", "clientId", "useClientIdSuffix", "sslProtocol", "securityIdentity", "saslConfig", "saslMechanism", "krbServiceName",
 		"sslKeystoreLocation", "sslKeystoreType", "sslKeystoreSecurityIdentity", "sslKeySecurityIdentity", "sslTruststoreLocation", "sslTruststoreType",
 		"sslTruststoreSecurityIdentity", "sslEnableCertificateHostnameChecking", "oauthTokenEndpointURL", "oauthUseSSLStores",
 		"propertiesFilePath", "schemaRegistryPolicyUrl", "transactionalId", "transactionTimeout", "agentId")
@@ -25,8 +25,9 @@ func kafkaKind(kind kit.Kind) kit.Kind {
 
 // cluster is the attributes that say which cluster a node uses.
 type cluster struct {
-	Servers string `key:"bootstrapServers" help:"The entry under Brokers whose URL has one of them is used; or else the first that is Kafka; or else the default"`
-	Policy  string `key:"policyUrl" help:"A Kafka policy. The entry under Brokers with its name is used, or else its bootstrapServers count"`
+	Servers  string `key:"bootstrapServers" help:"The entry under Brokers whose URL has one of them is used; or else the first that is Kafka; or else the default"`
+	Policy   string `key:"policyUrl" help:"A Kafka policy. The entry under Brokers with its name is used, or else its bootstrapServers count"`
+	Protocol string `key:"securityProtocol" default:"PLAINTEXT" oneOf:"PLAINTEXT,SASL_PLAINTEXT,SSL,SASL_SSL" help:"With SSL or SASL_SSL, in the policy or else here, a broker without TLS is refused"`
 
 	broker  string
 	isKafka bool
@@ -35,13 +36,18 @@ type cluster struct {
 func (n *cluster) connect(s *flow.Setup) {
 	f := kit.FlowOf(s)
 	if policy := f.Policies.Find("Kafka", n.Policy); policy != nil {
-		n.Servers = policy.Get("bootstrapServers")
+		n.Servers, n.Protocol = policy.Get("bootstrapServers"), cmp.Or(policy.Get("securityProtocol"), n.Protocol)
 	}
 	n.broker = f.Broker(policyName(n.Policy))
 	if n.broker == config.DefaultBroker {
 		var exact bool
 		if n.broker, exact = clusterOf(f, n.Servers); !exact && brokerKind(f, n.broker) == config.Kafka {
 			f.Note(s, "no entry under Brokers has its bootstrapServers, so it uses broker %s", n.broker)
+		}
+	}
+	if strings.HasSuffix(strings.ToUpper(n.Protocol), "SSL") {
+		if err := checkTLS(f, n.broker); err != nil {
+			s.Problem("securityProtocol", "securityProtocol is %s: %v", n.Protocol, err)
 		}
 	}
 	if n.isKafka = brokerKind(f, n.broker) == config.Kafka; !n.isKafka {

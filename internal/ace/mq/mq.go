@@ -21,7 +21,7 @@ func Kinds() []kit.Kind {
 func mqKind(kind kit.Kind) kit.Kind {
 	kind.Stored = []string{"ComIbm" + kind.Name}
 	kind.Inert = append(kind.Inert,
-		"connection", "listenerPortNumber", "channelName", "securityIdentity", "useSSL", "SSLPeerName", "SSLCipherSpec", "SSLCertificateLabel",
+		"connection", "listenerPortNumber", "channelName", "securityIdentity", "SSLPeerName", "SSLCipherSpec", "SSLCertificateLabel",
 		"MQApplName", "reconnectOption", "CCDTUrl", "connectorName", "agentId")
 	return kind
 }

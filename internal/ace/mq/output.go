@@ -77,7 +77,11 @@ func (n *outputAttributes) Prepare(s *flow.Setup) {
 	n.connect(s)
 	if n.Mode == toQueue {
 		n.Queue = checkQueue(s, "queueName", n.Queue)
-		s.UseQueue(n.route(n.Manager), n.Queue)
+		broker, err := n.route(n.Manager)
+		if err != nil && broker != n.broker {
+			s.Problem("useSSL", "%v", err)
+		}
+		s.UseQueue(broker, n.Queue)
 	} else {
 		nodes.UseAnyQueue(s, n.broker)
 	}
