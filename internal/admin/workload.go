@@ -60,11 +60,11 @@ func (h *Handler) changePool(r *http.Request) (any, error) {
 	return h.server.ChangePool(r.Context(), r.PathValue("pool"), changes)
 }
 
-// settingText is a JSON string, number or boolean, as it would be written in a file.
+// settingText is a JSON string, number, boolean or list, as it would be written in a file.
 type settingText string
 
 func (t *settingText) UnmarshalJSON(data []byte) error {
-	if data[0] == '"' || data[0] == '{' || data[0] == '[' {
+	if data[0] == '"' || data[0] == '{' {
 		return json.Unmarshal(data, (*string)(t))
 	}
 	*t = settingText(data)

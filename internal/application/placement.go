@@ -91,6 +91,7 @@ func (c Compiler) place(f *Flow) (problems document.Problems) {
 		f.Workload.Notes = append(f.Workload.Notes, fmt.Sprintf("it runs with the cluster's %s, not this member's %s; "+
 			"give all members the same Workload, and deploy it again", plan.Fusion, own))
 	}
+	problems = append(problems, c.checkWaiting(f)...)
 	for _, part := range f.Parts() {
 		if part.Elsewhere = !c.suits(part.Element); part.Elsewhere {
 			part.Provided = nil

@@ -33,6 +33,8 @@ type putResult struct {
 	Sent  int    `json:"sent"`
 	// BackedOut is set after --wait. It counts what reached the backout queues meanwhile, whoever sent it.
 	BackedOut *uint64 `json:"backedOut,omitempty"`
+	// Waiting counts, after --wait, the messages of the queue's flows that wait for a retry or behind one.
+	Waiting uint64 `json:"waiting,omitempty"`
 }
 
 func putCommand() *cobra.Command {
@@ -155,9 +157,32 @@ func (f *putFlags) run(r *remote, args []string) error {
 		if err != nil {
 			return fmt.Errorf("%s, but %w", text, err)
 		}
-		result.BackedOut, text = &backedOut, fmt.Sprintf("%s; all done, %d backed out", text, backedOut)
+		result.BackedOut, result.Waiting = &backedOut, awaitingRetry(r, queue.Name)
+		if result.Waiting > 0 {
+			text += fmt.Sprintf("; %d backed out, and %d wait to be tried again", backedOut, result.Waiting)
+		} else {
+			text += fmt.Sprintf("; all done, %d backed out", backedOut)
+		}
 	}
 	return r.result(result, "%s", text)
+}
+
+// awaitingRetry counts the messages that wait for a retry, or behind one, in the flows that read a queue.
+func awaitingRetry(r *remote, queue string) (count uint64) {
+	status, _ := r.Status(r.context()) // the messages are sent, so a failure here must not fail the command
+	var readers []string
+	for _, f := range status.Flows {
+		if slices.ContainsFunc(f.Inputs, func(input server.InputStatus) bool { return input.Queue == queue }) {
+			readers = append(readers, f.Name)
+		}
+		isPart := slices.Contains(readers, f.Name) || f.Element != nil && slices.Contains(readers, f.Element.Flow)
+		for _, w := range f.Waiting {
+			if isPart && w.For != server.ForDelay {
+				count += w.Messages
+			}
+		}
+	}
+	return count
 }
 
 // checkQueueComesFirst keeps a file's name from becoming a queue. A queue that is named like a file takes an explicit FILE or "-".

@@ -101,6 +101,7 @@ func printStatus(out io.Writer, status server.Status) {
 	table(out, "FLOW\tSTATE\tDELIVERY\tCONDITION\tINSTANCES\tBUSY\tPROCESSED\tBACKED OUT\tRETRIES\tRECORDS OUT\tUNIT", flows)
 	printElements(out, elementsOf(status.Flows))
 	printConcurrency(out, status.Flows)
+	printWaiting(out, status.Flows)
 	var members [][]any
 	for _, m := range memberRows(status.Cluster) {
 		members = append(members, append([]any{m.name}, m.figures...))

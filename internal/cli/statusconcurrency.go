@@ -38,6 +38,21 @@ func printConcurrency(out io.Writer, flows []server.FlowStatus) {
 	table(out, "GATE\tFLOW\tLIMIT\tIN PROGRESS\tFULL KEYS\tWAITING", gates)
 }
 
+// printWaiting shows the messages that wait on a broker for a later time.
+func printWaiting(out io.Writer, flows []server.FlowStatus) {
+	var rows [][]any
+	for _, f := range flows {
+		for _, w := range f.Waiting {
+			next := "-"
+			if !w.Next.IsZero() {
+				next = max(0, time.Until(w.Next)).Round(time.Second).String()
+			}
+			rows = append(rows, []any{f.Name, w.For, w.Messages, next, w.Queue})
+		}
+	}
+	table(out, "FLOW\tWAITING FOR\tMESSAGES\tNEXT IN\tQUEUE", rows)
+}
+
 // histogramText fits on a line however many instances there are, and leaves out what rounds to nothing.
 func histogramText(shares []float64) string {
 	const mostBars = 8

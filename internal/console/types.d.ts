@@ -39,6 +39,7 @@ type Application = {
   cause?: string;
 };
 type InputShare = { node: string; own: number; separate: boolean; busy: number; readAhead: number; ordered: boolean };
+type Waiting = { for: "retry" | "order" | "delay"; queue: string; messages: number; next?: string };
 type Input = { node: string; queue?: string; route?: string; broker?: string; backoutQueue?: string };
 type Flow = {
   name: string;
@@ -60,6 +61,7 @@ type Flow = {
   available?: { histogram: number[]; mean: number; advice?: string };
   gate?: { name: string; limit: number; inProgress: number; waiting: number };
   shares?: InputShare[];
+  waiting?: Waiting[];
   processed: number;
   backedOut: number;
   retries: number;

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/integrationserver/integrationserver/internal/document"
 	"github.com/integrationserver/integrationserver/internal/transport"
@@ -112,6 +113,8 @@ type QueueUse struct {
 	Pos           document.Position
 	// Backout is set for a queue of what could not be dealt with, and Fallback if that is outputs whose own queue has gone.
 	Backout, Fallback bool
+	// Delay is how long its outputs wait before they appear on it.
+	Delay time.Duration
 }
 
 // Claim is a node's sole use of something.

@@ -61,7 +61,7 @@ type Cut interface {
 	// Identify gives the messages of a receiver identities that their repeats share.
 	Identify(transport.Receiver) transport.Receiver
 	// Entry tells from a message's headers how it entered the flow.
-	Entry(message.Headers) *Transit
+	Entry(message.Headers) transport.Origin
 }
 
 // AtEntry gives the Identity, Input and Sent that the message had at the flow's own input, before any Cut.
@@ -69,5 +69,18 @@ func (t *Transit) AtEntry() *Transit {
 	if t.Input == nil || t.Input.Cut == nil {
 		return t
 	}
-	return t.Input.Cut.Entry(t.Headers)
+	origin := t.Origin()
+	input := &Input{Source: transport.Input{Queue: origin.Queue}, Route: origin.Route}
+	return &Transit{Identity: origin.ID, Sent: origin.Sent, Input: input}
+}
+
+// Origin is how the message entered its flow. It is the same on every attempt, and behind every Cut.
+func (t *Transit) Origin() transport.Origin {
+	switch {
+	case t.Input == nil:
+		return transport.Origin{ID: t.Identity, Sent: t.Sent}
+	case t.Input.Cut != nil:
+		return t.Input.Cut.Entry(t.Headers)
+	}
+	return transport.Origin{ID: t.Identity, Sent: t.Sent, Queue: t.Input.Source.Queue, Route: t.Input.Route}
 }

@@ -2,7 +2,6 @@ package flowinstance
 
 import (
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/integrationserver/integrationserver/internal/flow"
@@ -27,13 +26,15 @@ func (r *run) blame(job *Job, err error) {
 	r.countError(err)
 	last := job.onLastAttempt(&r.policy)
 	job.attempts, job.lastFailure = job.attempts+1, err
-	switch past := job.attempts - r.policy.BackoutThreshold; {
+	switch past := job.attempts - job.threshold(&r.policy); {
 	case last:
 		job.verdict = err
-	case past < 0:
-		r.postpone(job, firstRetryDelay, job.attempts)
 	case past == 0: // its input has another way for it, which has not failed yet
 		r.postpone(job, 0, 1)
+	case job.hasDelays(&r.policy):
+		r.retryLater(job, job.attempts)
+	case past < 0:
+		r.postpone(job, firstRetryDelay, job.attempts)
 	default:
 		r.postpone(job, firstRetryDelay, past)
 	}
@@ -54,9 +55,5 @@ func (r *run) postpone(job *Job, firstDelay time.Duration, failures int) {
 // setAsideUntil leaves a job for a later attempt, with those that must not overtake it.
 func (r *run) setAsideUntil(job *Job, retryAt time.Time) {
 	job.setAside, job.RetryAt = true, retryAt
-	if r.policy.Ordered {
-		for _, later := range r.jobs[slices.Index(r.jobs, job):] {
-			later.setAside = later.setAside || later.Key == job.Key
-		}
-	}
+	r.setAsideBehind(job)
 }

@@ -60,7 +60,7 @@ func (r *run) noteSharedFailure(err error) {
 // It returns nil if that has finished the job, or counted an attempt against it.
 func (r *run) suspect(ctx context.Context, job *Job, err error) error {
 	f := evidence.Failure{Site: siteOf(err), Err: err, Message: job.Name(), Began: r.triedAt, Ended: time.Now()}
-	if job.blamedAt != nil && *job.blamedAt == f.Site && evidence.Doubtful(err) {
+	if job.isToBlame(f.Site, err) && evidence.Doubtful(err) {
 		r.blame(job, err)
 		return nil
 	}

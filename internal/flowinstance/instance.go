@@ -46,6 +46,10 @@ type Policy struct {
 	Ordered bool
 	// BackoutThreshold is the number of attempts before a message is backed out.
 	BackoutThreshold int
+	// RetryDelays, if set, has failed messages wait on a queue between their attempts. The last delay repeats.
+	// AnswerThreshold then takes the place of BackoutThreshold for inputs whose messages cannot.
+	RetryDelays     []time.Duration
+	AnswerThreshold int
 	// CutOff, if set, is the time after which a unit that is not half done closes early.
 	CutOff time.Duration
 	// Waiting, if set, returns some messages that wait for an instance. In an ordered flow one may be
@@ -101,6 +105,11 @@ func (in *Instance) run(ctx context.Context, jobs []*Job, policy Policy, line *p
 		job.setAside, job.RetryAt = false, time.Time{}
 		if job.Suspect != nil {
 			job.checkBlame(r.start)
+		}
+	}
+	for _, job := range jobs {
+		if job.awaitsRetry() { // an earlier run could not commit its leaving
+			r.setAsideBehind(job)
 		}
 	}
 	err := r.finish(ctx, jobs)

@@ -16,6 +16,7 @@ import (
 	"github.com/integrationserver/integrationserver/internal/evidence"
 	"github.com/integrationserver/integrationserver/internal/flow"
 	"github.com/integrationserver/integrationserver/internal/transport"
+	"github.com/integrationserver/integrationserver/internal/transport/waiting"
 	"github.com/integrationserver/integrationserver/pkg/message"
 )
 
@@ -29,8 +30,10 @@ const (
 	BackedOut
 	// Repeated is a message that the ledger shows was dealt with before.
 	Repeated
-	// Dropped is a request whose caller left before it was run. There is nothing to settle.
+	// Dropped is a request whose caller left before it was run, or a job that was abandoned. There is nothing to settle.
 	Dropped
+	// Deferred is a message that has left for a waiting queue, from which it comes back as another job.
+	Deferred
 )
 
 // Job is one input message and its progress.
@@ -44,6 +47,8 @@ type Job struct {
 	Receiver transport.Receiver
 	GateKey  string
 	Permit   bool
+	// Retries is where it can wait for another attempt; nil if it cannot.
+	Retries *waiting.Retries
 
 	// Span is nil if the message belongs to no trace.
 	Span trace.Span
@@ -58,14 +63,19 @@ type Job struct {
 	// Suspect is set while it keeps failing for a reason that may not be its own. It then runs in a unit of its own.
 	Suspect *evidence.Suspect
 
+	// firstID is set once the message has waited, and so has another ID.
+	firstID     *transport.Identity
 	attempts    int
 	lastFailure error
 	// verdict is why the job is to be backed out. From then on it is not run again.
 	verdict error
-	expired bool
-	waits   int // for other units
+	// deferral, if set, keeps it from running too.
+	deferral *deferral
+	expired  bool
+	waits    int // for other units
 	// blamedAt is set during an attempt in which a doubtful failure at that site is the job's own.
-	blamedAt *evidence.Site
+	// blamedBefore has the node at which that was so before the message waited.
+	blamedAt, blamedBefore *evidence.Site
 	// passingFailure is zero until the flow is handed a failure that may pass, and then one more than Records were.
 	passingFailure atomic.Int64
 	// unclaimed has the job commit without a claim in the ledger.
@@ -99,13 +109,14 @@ func (j *Job) Expire(reason error) {
 	}
 }
 
-// Diverted reports whether the job has expired or is to be backed out, and so will not take the flow's usual way.
-func (j *Job) Diverted() bool { return j.expired || j.verdict != nil }
+// Diverted reports whether the job will not take the flow's usual way: it has expired, or is to wait or be backed out.
+func (j *Job) Diverted() bool { return j.expired || !j.runs() }
 
 func (j *Job) transit(policy *Policy) flow.Transit {
 	t := flow.Transit{
-		Identity: j.ID, Input: j.Input, Sent: j.Sent, Headers: j.Headers, OrderKey: j.Key, Transactional: true, TimeLimit: policy.Watchdog.Limit,
-		Failures: j.attempts, Threshold: policy.BackoutThreshold, LastFailure: j.lastFailure,
+		Identity: j.origin(), Input: j.Input, Sent: j.Sent, Headers: j.Headers, OrderKey: j.Key,
+		Transactional: true, TimeLimit: policy.Watchdog.Limit,
+		Failures: j.attempts, Threshold: j.threshold(policy), LastFailure: j.lastFailure,
 	}
 	if input := j.Input; input != nil {
 		t.Transactional = input.Route == "" && (input.Transactional == nil || input.Transactional(j.Headers))
@@ -135,15 +146,23 @@ func (j *Job) Name() string {
 	if j.Input.ReadsQueue() {
 		source = j.Input.Source.Queue
 	}
-	if j.ID.Key != "" {
-		return fmt.Sprintf("id %.40s of %s", j.ID.Key, source)
+	if j.origin().Key != "" {
+		return fmt.Sprintf("id %.40s of %s", j.origin().Key, source)
 	}
-	return fmt.Sprintf("position %d of %s", j.ID.Position, source)
+	return fmt.Sprintf("position %d of %s", j.origin().Position, source)
+}
+
+// threshold is the flow's backoutThreshold as it applies to the job.
+func (j *Job) threshold(policy *Policy) int {
+	if len(policy.RetryDelays) > 0 && j.Input != nil && !j.Input.RetriesLater() {
+		return policy.AnswerThreshold
+	}
+	return policy.BackoutThreshold
 }
 
 // onLastAttempt reports whether one more failure would back the job out.
 func (j *Job) onLastAttempt(policy *Policy) bool {
-	allowed := policy.BackoutThreshold
+	allowed := j.threshold(policy)
 	if j.Input.Attempts != nil {
 		allowed = j.Input.Attempts(j.Message, allowed)
 	}
@@ -154,9 +173,19 @@ func (j *Job) onLastAttempt(policy *Policy) bool {
 func (j *Job) awaitAcknowledgement(hook func()) func(committed bool) {
 	return func(committed bool) {
 		if committed {
-			j.acknowledged = append(j.acknowledged, hook)
+			j.AfterAcknowledgement(hook)
 		}
 	}
+}
+
+// AfterAcknowledgement has Acknowledged call a hook.
+func (j *Job) AfterAcknowledgement(hook func()) { j.acknowledged = append(j.acknowledged, hook) }
+
+// Abandon ends a pending job whose message is to come again as another.
+func (j *Job) Abandon() {
+	j.Outcome = Dropped
+	j.Suspect.Close()
+	j.EndSpan()
 }
 
 // Acknowledged is for the caller to call once the job's message has left its input.
@@ -180,7 +209,9 @@ func (j *Job) EndSpan() {
 	if j.Span == nil || j.Outcome == Pending {
 		return
 	}
-	outcomes := [...]string{Applied: "applied", BackedOut: "backedOut", Repeated: "repeated", Dropped: "dropped"}
+	outcomes := [...]string{
+		Applied: "applied", BackedOut: "backedOut", Repeated: "repeated", Dropped: "dropped", Deferred: "deferred",
+	}
 	j.Span.SetAttributes(attribute.String("integrationserver.outcome", outcomes[j.Outcome]))
 	if j.Outcome == BackedOut {
 		j.Span.SetStatus(codes.Error, j.verdict.Error())
@@ -190,12 +221,9 @@ func (j *Job) EndSpan() {
 
 // backoutCopy is the original message, untouched, with the reason beside it.
 func (j *Job) backoutCopy(flowName string, ids *outputIDs) flow.Output {
-	node, reason := j.Input.Step.Name, j.verdict
-	if at, ok := errors.AsType[*flow.Error](reason); ok {
-		node, reason = at.Node, at.Err
-	}
+	node, reason := j.placeOf(j.verdict)
 	return flow.Output{Broker: j.Input.Broker, Outgoing: transport.Outgoing{
-		Queue: j.Input.BackoutQueue, Data: j.Data, Headers: j.Headers, ID: ids.of(j.ID, backoutOrdinal),
+		Queue: j.Input.BackoutQueue, Data: j.Data, Headers: j.Headers, ID: ids.of(j.origin(), backoutOrdinal),
 		Notes: message.Headers{
 			transport.BackoutFlow:     {flowName},
 			transport.BackoutNode:     {node},
@@ -207,8 +235,19 @@ func (j *Job) backoutCopy(flowName string, ids *outputIDs) flow.Output {
 	}}
 }
 
-// backoutOrdinal sets a backout copy's id apart from those of ordinary outputs, which count from 1.
-const backoutOrdinal = 0
+// placeOf splits an error into the node where it arose, or else the input, and the reason.
+func (j *Job) placeOf(err error) (node string, reason error) {
+	if at, ok := errors.AsType[*flow.Error](err); ok {
+		return at.Node, at.Err
+	}
+	return j.Input.Step.Name, err
+}
+
+// These set the ids of copies apart from those of ordinary outputs, which count from 1.
+const (
+	backoutOrdinal = 0
+	waitingOrdinal = -1
+)
 
 // outputIDs makes ids that are the same whenever a message is run, so that a broker can drop repeats.
 type outputIDs struct {

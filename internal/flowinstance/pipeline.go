@@ -29,17 +29,23 @@ type Threads interface {
 
 // RunAll is Run for units that follow one another. Later ones pass the early
 // stages while earlier ones commit. It ends after a unit that had to be rolled
-// back or left a job pending: the jobs of those behind it stay Pending.
+// back, left a job pending, or blocked an order key: the jobs of those behind it stay Pending.
 func (in *Instance) RunAll(ctx context.Context, units [][]*Job, policy Policy) iter.Seq2[[]*Job, Result] {
 	return func(yield func([]*Job, Result) bool) {
 		var line *pipeline
-		if len(units) > 1 {
+		// The early stages would run the jobs that must stay behind one that is about to leave for a retry.
+		blocked := policy.Ordered && slices.ContainsFunc(units, func(jobs []*Job) bool {
+			return slices.ContainsFunc(jobs, (*Job).awaitsRetry)
+		})
+		if len(units) > 1 && !blocked {
 			line = in.startPipeline(ctx, units, policy)
 			defer line.discard()
 		}
 		for _, jobs := range units {
 			result := in.run(ctx, jobs, policy, line)
-			pending := slices.ContainsFunc(jobs, func(job *Job) bool { return job.Outcome == Pending })
+			pending := slices.ContainsFunc(jobs, func(job *Job) bool {
+				return job.Outcome == Pending || policy.Ordered && job.BlocksKey()
+			})
 			if !yield(jobs, result) || pending || line != nil && line.discarded {
 				return
 			}

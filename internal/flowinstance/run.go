@@ -138,7 +138,7 @@ func (r *run) overdue(cause error) error {
 	return timedOut(limit, cause)
 }
 
-// process adds one job to the unit: what the flow makes of it, or its backout copy.
+// process adds one job to the unit: what the flow makes of it, or its copy for a backout or waiting queue.
 func (r *run) process(ctx context.Context, job *Job) {
 	u := &r.unit
 	if job.setAside {
@@ -147,7 +147,7 @@ func (r *run) process(ctx context.Context, job *Job) {
 		}
 		return
 	}
-	if job.verdict == nil {
+	if job.runs() {
 		u.turnTo(job, &r.policy)
 		rows, hooks := len(u.rows.rows), len(u.hooks)
 		err := r.walk(ctx, job)
@@ -158,9 +158,9 @@ func (r *run) process(ctx context.Context, job *Job) {
 			u.allowResending(job)
 			return
 		}
-		// Once claimed, a job can leave the unit as a backout but not as a retry.
+		// Once claimed, a job can leave the unit as a copy, but cannot stay pending.
 		later := errors.Is(err, flow.ErrLater)
-		staysClaimed := u.exactlyOnce && u.begun && (later || !job.onLastAttempt(&r.policy))
+		staysClaimed := u.exactlyOnce && u.begun && (later || !job.leavesOnFailure(&r.policy))
 		own := failure.KindOf(err) == failure.Own && !flow.MayPass(err)
 		if !own && !later || u.written || staysClaimed || r.trail.entangled() {
 			_ = u.fail(err, job)
@@ -172,8 +172,8 @@ func (r *run) process(ctx context.Context, job *Job) {
 		job.forgetWork()
 		r.blame(job, err)
 	}
-	if job.verdict != nil {
-		job.Outputs = append(job.Outputs, job.backoutCopy(r.plan.Graph.Name, &u.ids))
+	if !job.runs() {
+		job.Outputs = append(job.Outputs, job.leavingCopy(r.plan.Graph.Name, &u.ids))
 	}
 }
 
@@ -183,6 +183,8 @@ func (r *run) record(jobs []*Job) {
 		case job.setAside:
 		case job.verdict != nil:
 			job.Outcome = BackedOut
+		case job.deferral != nil:
+			job.Outcome = Deferred
 		default:
 			job.Outcome = Applied
 		}
@@ -227,10 +229,10 @@ func (r *run) recover(ctx context.Context, part []*Job, culprit *Job, err error)
 // recoverLone deals with a job that has failed in a unit of its own.
 func (r *run) recoverLone(ctx context.Context, job *Job, err error, own bool) error {
 	switch {
-	case job.verdict != nil && own:
+	case !job.runs() && own:
 		// It was not even run, so the fault lies elsewhere.
 		return failure.Mark(failure.Environment, err)
-	case job.verdict != nil:
+	case !job.runs():
 		return err
 	case own:
 		r.blame(job, err)
@@ -272,6 +274,9 @@ func (r *run) finishRepeats(ctx context.Context, jobs []*Job) (repeats int, err 
 	for _, job := range jobs {
 		if outputs, repeated := found[job.ID]; repeated {
 			job.Outcome, job.Outputs = Repeated, outputs
+		}
+		if job.BlocksKey() {
+			r.setAsideBehind(job)
 		}
 	}
 	return len(found), nil

@@ -81,18 +81,18 @@ func (r *run) commit(ctx context.Context) {
 	}
 	for _, f := range refused {
 		r.sifting = siftUnits
-		if !f.job.onLastAttempt(&r.policy) {
-			_ = u.fail(f.err, f.job) // it is claimed, so it cannot leave as a retry
+		if !f.job.leavesOnFailure(&r.policy) {
+			_ = u.fail(f.err, f.job) // it is claimed, so it cannot stay pending
 			return
 		}
 	}
 	for _, f := range refused {
 		r.blame(f.job, f.err)
-		f.job.Outputs = append(f.job.Outputs[:0], f.job.backoutCopy(r.plan.Graph.Name, &u.ids))
+		f.job.Outputs = append(f.job.Outputs[:0], f.job.leavingCopy(r.plan.Graph.Name, &u.ids))
 	}
 	if u.doom != nil || u.commit(ctx) != nil {
 		for _, f := range refused {
-			f.job.attempts, f.job.verdict = f.job.attempts-1, nil
+			f.job.attempts, f.job.verdict, f.job.deferral = f.job.attempts-1, nil, nil
 		}
 	}
 }

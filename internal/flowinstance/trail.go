@@ -41,7 +41,7 @@ type mark struct {
 func newTrail(jobs []*Job) *trail {
 	t := &trail{jobs: jobs, marks: make([]mark, 0, len(jobs)), began: time.Now()}
 	for _, job := range jobs {
-		if job.verdict == nil && job.Outcome == Pending {
+		if job.runs() && job.Outcome == Pending {
 			t.marks = append(t.marks, mark{job: job, visit: job.arrival()})
 		}
 	}

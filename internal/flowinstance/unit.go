@@ -212,7 +212,7 @@ func (u *unit) Put(ctx context.Context, output flow.Output, immediate bool) erro
 	return u.hold(output)
 }
 
-func (u *unit) nextOutputID() string { return u.ids.of(u.current.ID, len(u.current.Outputs)+1) }
+func (u *unit) nextOutputID() string { return u.ids.of(u.current.origin(), len(u.current.Outputs)+1) }
 
 func (u *unit) hold(output flow.Output) error {
 	size := sizeOfOutput(&output, u.exactlyOnce)

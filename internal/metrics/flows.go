@@ -54,6 +54,10 @@ func flowMetrics() group[flowFigures] {
 	g.counter("processed_total", "Messages applied", func(f flowFigures) float64 { return float64(f.Processed) })
 	g.counter("backed_out_total", "Messages backed out", func(f flowFigures) float64 { return float64(f.BackedOut) })
 	g.counter("repeats_total", "Redelivered messages that the ledger kept from running twice", func(f flowFigures) float64 { return float64(f.Repeats) })
+	g.counter("deferred_total", "Times that a message left to wait on the broker, for a retry or behind one",
+		func(f flowFigures) float64 { return float64(f.Deferred) })
+	g.series(prometheus.GaugeValue, "waiting_messages",
+		"Messages that wait on a broker for a retry, for order or for a delay", []string{"for"}, waitingMessages)
 	g.counter("quarantined_total", "Files that an input could not read to their end", func(f flowFigures) float64 { return float64(f.Quarantined) })
 	g.counter("records_total", "Rows written and outputs made", func(f flowFigures) float64 { return float64(f.Records) })
 	g.counter("units_total", "Units of work finished", func(f flowFigures) float64 { return float64(f.Units) })
@@ -81,6 +85,16 @@ func flowLatency(f flowFigures) (count uint64, sum float64, atMost map[float64]u
 		atMost[bound] = f.latency.AtMost[bound]
 	}
 	return f.latency.Count, f.latency.Seconds, atMost
+}
+
+func waitingMessages(f flowFigures, emit emit) {
+	counts := map[string]uint64{server.ForRetry: 0, server.ForOrder: 0, server.ForDelay: 0}
+	for _, w := range f.Waiting {
+		counts[w.For] += w.Messages
+	}
+	for reason, count := range counts {
+		emit(float64(count), reason)
+	}
 }
 
 // inputQueues names a queue once, however many of the flow's inputs read it.

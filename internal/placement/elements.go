@@ -9,6 +9,7 @@ import (
 
 	"github.com/integrationserver/integrationserver/internal/document"
 	"github.com/integrationserver/integrationserver/internal/flow"
+	"github.com/integrationserver/integrationserver/internal/transport"
 )
 
 func (n *node) cut() Cut {
@@ -29,7 +30,7 @@ func (p *planner) from(first *node) []*node {
 func (p *planner) newElement(first *node) *Element {
 	e := &Element{Name: p.Graph.Name, Reason: p.reasons[first], Tags: p.tags()[p.starts()[first.index]], exlocated: map[string]string{}}
 	if first != p.root() {
-		e.Name += "@" + label(first.name, ".")
+		e.Name += "@" + transport.NamePart(first.name, ".")
 	}
 	var steps []*flow.Step
 	for _, n := range p.from(first) {

@@ -4,12 +4,8 @@ import (
 	"bytes"
 	"errors"
 	"maps"
-	"net/url"
 	"slices"
-	"strconv"
 
-	"github.com/integrationserver/integrationserver/internal/flow"
-	"github.com/integrationserver/integrationserver/internal/transport"
 	"github.com/integrationserver/integrationserver/pkg/message"
 )
 
@@ -103,39 +99,5 @@ func valueHeaders(value any) message.Headers {
 	return headers
 }
 
-// originHeader says how a message entered its flow, in the form of a query.
+// originHeader says how a message entered its flow.
 const originHeader = "Cut-Origin"
-
-func originText(t *flow.Transit) string {
-	origin := url.Values{}
-	add := func(name, value string) {
-		if value != "" && value != "0" {
-			origin.Set(name, value)
-		}
-	}
-	add("source", t.Identity.Source)
-	add("position", strconv.FormatUint(t.Identity.Position, 10))
-	add("stored", strconv.FormatInt(t.Identity.Stored, 10))
-	add("sent", strconv.FormatInt(t.Sent, 10))
-	if t.Identity.Key != "" {
-		origin.Set("key", t.Identity.Key)
-	}
-	if t.Input != nil {
-		add("route", t.Input.Route)
-		origin.Set("queue", t.Input.Source.Queue)
-	}
-	return origin.Encode()
-}
-
-// parseOrigin leaves at zero what is missing.
-func parseOrigin(text string) *flow.Transit {
-	origin, _ := url.ParseQuery(text)
-	t := &flow.Transit{
-		Identity: transport.Identity{Source: origin.Get("source"), Key: origin.Get("key")},
-		Input:    &flow.Input{Source: transport.Input{Queue: origin.Get("queue")}, Route: origin.Get("route")},
-	}
-	t.Identity.Position, _ = strconv.ParseUint(origin.Get("position"), 10, 64)
-	t.Identity.Stored, _ = strconv.ParseInt(origin.Get("stored"), 10, 64)
-	t.Sent, _ = strconv.ParseInt(origin.Get("sent"), 10, 64)
-	return t
-}

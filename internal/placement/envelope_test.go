@@ -38,7 +38,7 @@ func TestAMessageKeepsItsOrigin(t *testing.T) {
 		Identity: transport.Identity{Source: "a b\n", Position: 7, Stored: -1, Key: "0"}, Sent: 9,
 		Input: &flow.Input{Source: transport.Input{Queue: "Q"}, Route: "POST /a"},
 	}
-	behind := &flow.Transit{Input: &flow.Input{Cut: &entrance{}}, Headers: message.Headers{originHeader: {originText(entry)}}}
+	behind := &flow.Transit{Input: &flow.Input{Cut: &entrance{}}, Headers: message.Headers{originHeader: {entry.Origin().Encode()}}}
 	if got := behind.AtEntry(); !reflect.DeepEqual(got, entry) {
 		t.Errorf("got %+v", got)
 	}

@@ -6,12 +6,12 @@ package placement
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/integrationserver/integrationserver/internal/flow"
+	"github.com/integrationserver/integrationserver/internal/transport"
 	"github.com/integrationserver/integrationserver/internal/workload"
 )
 
@@ -131,7 +131,7 @@ func (p *Plan) Cuts() (cuts []Cut) {
 // other queues, since its keys then take other channels.
 func (c Cut) Queues(flowName string) []string {
 	app, name, _ := strings.Cut(flowName, "/")
-	queue := label(app, "") + "." + label(name, ".") + ".CUT." + label(c.Node, ".")
+	queue := transport.NamePart(app, "") + "." + transport.NamePart(name, ".") + ".CUT." + transport.NamePart(c.Node, ".")
 	if c.Width == 0 {
 		return []string{queue}
 	}
@@ -144,19 +144,3 @@ func (c Cut) Queues(flowName string) []string {
 
 // BackoutQueue is where the messages of a cut's queue go when they fail.
 func BackoutQueue(queue string) string { return queue + ".BACKOUT" }
-
-// label makes a name fit for a queue's or a path, with a digest if it had to change, so that it stays distinct.
-func label(name, alsoAllowed string) string {
-	const longest = 60
-	fit := strings.Map(func(r rune) rune {
-		if r == '-' || r == '_' || '0' <= r && r <= '9' || 'A' <= r && r <= 'Z' || 'a' <= r && r <= 'z' || strings.ContainsRune(alsoAllowed, r) {
-			return r
-		}
-		return '_'
-	}, name)
-	if fit == name && len(name) <= longest && !slices.Contains(strings.Split(name, "."), "") && name[0] != '_' {
-		return name
-	}
-	fit = strings.Trim(strings.ReplaceAll(fit[:min(len(fit), longest)], ".", "_"), "_")
-	return fmt.Sprintf("%s-%.4x", fit, sha256.Sum256([]byte(name)))
-}

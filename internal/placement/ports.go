@@ -1,6 +1,7 @@
 package placement
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/binary"
@@ -13,6 +14,7 @@ import (
 	"github.com/integrationserver/integrationserver/internal/flow"
 	"github.com/integrationserver/integrationserver/internal/nodes"
 	"github.com/integrationserver/integrationserver/internal/transport"
+	"github.com/integrationserver/integrationserver/internal/transport/waiting"
 	"github.com/integrationserver/integrationserver/pkg/message"
 )
 
@@ -77,7 +79,7 @@ func (x *exit) Process(c *flow.Context, m *message.Message) error {
 	if err != nil {
 		return err
 	}
-	headers := message.Headers{originHeader: {originText(transit.AtEntry())}}
+	headers := message.Headers{originHeader: {transit.Origin().Encode()}}
 	if x.ordered {
 		headers[keyHeader] = []string{orderKey(transit)}
 	}
@@ -156,11 +158,20 @@ func (e *entrance) Process(c *flow.Context, sealed *message.Message) error {
 }
 
 func (e *entrance) Identify(r transport.Receiver) transport.Receiver {
-	return &keyedReceiver{Receiver: r, source: e.source, held: map[string][]transport.Identity{}}
+	return transport.WithKeys(r, e.source, sendersID)
 }
 
-func (e *entrance) Entry(headers message.Headers) *flow.Transit {
-	return parseOrigin(headers.Get(originHeader))
+// sendersID is the same each time that a message is sent.
+func sendersID(d transport.Delivery) string {
+	id := cmp.Or(d.Headers.Get("Nats-Msg-Id"), d.Headers.Get(transport.MessageID))
+	if id == "" { // someone has put it there by hand
+		return fmt.Sprintf("%x", hash(fmt.Sprint(d.ID)))
+	}
+	return id
+}
+
+func (e *entrance) Entry(headers message.Headers) transport.Origin {
+	return transport.ParseOrigin(headers.Get(originHeader))
 }
 
 // leftoverPoll is how often an element that waits for earlier cuts looks at their queues.
@@ -182,16 +193,15 @@ func (e *Element) Adjust(graph, whole *flow.Graph, broker string) {
 }
 
 func awaitEmpty(ctx context.Context, f flow.Running, broker string, queues []string) {
-	inspector, counts := f.Brokers[broker].(transport.Inspector)
-	for said := false; counts && len(queues) > 0; {
-		state, err := inspector.Inspect(ctx, queues[0])
-		if err == nil && state.Depth == 0 || errors.Is(err, transport.ErrNoQueue) || errors.Is(err, errors.ErrUnsupported) {
+	for said := false; len(queues) > 0; {
+		state, err := leftAt(ctx, f, broker, queues[0])
+		if err == nil && state.Depth == 0 {
 			queues = queues[1:]
 			continue
 		}
 		if !said && err == nil {
 			said = true
-			f.Log.Info().Str("queue", queues[0]).Uint64("messages", state.Depth).Msg("to keep the order, waiting for what is left at an earlier cut")
+			f.Log.Info().Str("queue", state.Name).Uint64("messages", state.Depth).Msg("to keep the order, waiting for what is left at an earlier cut")
 		}
 		select {
 		case <-time.After(leftoverPoll):
@@ -199,4 +209,24 @@ func awaitEmpty(ctx context.Context, f flow.Running, broker string, queues []str
 			return
 		}
 	}
+}
+
+// leftAt describes the queue of a cut or, once that is empty, a queue on which its messages wait for a retry.
+func leftAt(ctx context.Context, f flow.Running, broker, queue string) (transport.QueueState, error) {
+	if inspector, counts := f.Brokers[broker].(transport.Inspector); counts {
+		state, err := inspector.Inspect(ctx, queue)
+		nothingToCount := errors.Is(err, transport.ErrNoQueue) || errors.Is(err, errors.ErrUnsupported)
+		if state.Depth > 0 || err != nil && !nothingToCount {
+			return state, err
+		}
+	}
+	retries := waiting.NewRetries(f.Brokers, broker, flow.CutRetryPrefix(queue))
+	if retries == nil {
+		return transport.QueueState{}, nil
+	}
+	occupied, err := retries.Occupied(ctx)
+	if len(occupied) == 0 {
+		return transport.QueueState{}, err
+	}
+	return occupied[0], nil
 }

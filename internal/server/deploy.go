@@ -124,6 +124,9 @@ func (s *Server) install(ctx context.Context, candidates []candidate, configured
 	var incoming, outgoing []*deployedFlow
 	for _, c := range candidates {
 		c.abandoned = s.abandoned(c.name, wholesOf(c.flows))
+		if configured { // otherwise checkArrival has refused that
+			c.strandedRetries = s.strandedRetries(ctx, c.name, wholesOf(c.flows))
+		}
 		incoming = append(incoming, c.flows...)
 		if old := s.apps[c.name]; old != nil {
 			outgoing = append(outgoing, old.flows...)
@@ -208,6 +211,7 @@ func (s *Server) arrivalWarnings(apps []*deployedApp) []string {
 	for _, app := range apps {
 		flows = append(flows, app.flows...)
 		warnings = slices.Concat(warnings, app.remarks(), s.stranded(context.Background(), app.abandoned))
+		warnings = append(warnings, app.strandedRetries...)
 	}
 	warnings = slices.Concat(warnings, s.maskedPoolSizes(), s.warnings(flows...), application.MisspeltEntries(s.cfg, slices.Sorted(maps.Keys(s.apps))))
 	for _, warning := range warnings {

@@ -30,6 +30,8 @@ type deployedApp struct {
 	source bar.Application
 	// abandoned are the queues of cuts that the version before it read, and it does not.
 	abandoned []string
+	// strandedRetries tells of messages that wait for a retry by an input that it no longer has.
+	strandedRetries []string
 	// failure is why a stored application no longer fits the server. It then has no flows.
 	failure error
 }

@@ -78,7 +78,7 @@ func (s *Server) cutsToKeep(app, name string) []placement.Cut {
 		queues := cut.Queues(name)
 		isEarlier := slices.ContainsFunc(s.apps[app].flows, func(f *deployedFlow) bool { return f.Element.Earlier && slices.Contains(f.Element.Queues, queues[0]) })
 		return isEarlier && !slices.ContainsFunc(queues, func(queue string) bool {
-			return !s.isEmpty(queue) || !s.isEmpty(placement.BackoutQueue(queue))
+			return !s.isEmpty(queue) || s.awaitsRetry(queue) || !s.isEmpty(placement.BackoutQueue(queue))
 		})
 	})
 }

@@ -37,6 +37,8 @@ type FlowStatus struct {
 	Problems    []string `json:"problems,omitempty"`
 	// Element is set if the flow is cut, of which this is then one part, or needs a member with a tag.
 	Element *PlacedElement `json:"element,omitempty"`
+	// Waiting lists the queues on which its messages wait for a later time.
+	Waiting []WaitingStatus `json:"waiting,omitempty"`
 	workload.Status
 }
 

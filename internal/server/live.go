@@ -113,6 +113,9 @@ func (s *Server) changeWorkload(ctx context.Context, target string, decide func(
 			for _, left := range s.stranded(ctx, s.abandoned(app.name, append(s.flowsBeside(f), changed))) {
 				problems.Add(document.Position{}, "%s; let them be finished first", left)
 			}
+			for _, left := range s.strandedRetries(ctx, app.name, append(s.flowsBeside(f), changed)) {
+				problems.Add(document.Position{}, "%s", left)
+			}
 		}
 		if len(problems) > 0 {
 			return problems.Err()
@@ -139,8 +142,9 @@ func (s *Server) retune(ctx context.Context, app *deployedApp, f *deployedFlow, 
 	if len(problems) > 0 {
 		return problems.Err()
 	}
-	// The ledger may be refused, or the queue of a cut.
-	if changed.Workload.Delivery != f.whole.Workload.Delivery || !changed.Placement.Equal(f.Placement) {
+	// The ledger may be refused, or the queue of a cut or of a delay.
+	sameDelays := slices.Equal(changed.Workload.RetryDelays, f.whole.Workload.RetryDelays)
+	if changed.Workload.Delivery != f.whole.Workload.Delivery || !changed.Placement.Equal(f.Placement) || !sameDelays {
 		err := s.prepare(ctx, next)
 		if s.stopFlows(ctx, next); err != nil {
 			return err

@@ -76,6 +76,9 @@ func (s *Server) checkArrival(ctx context.Context, candidates []candidate) error
 		for _, left := range s.stranded(ctx, s.abandoned(c.name, flows)) {
 			problems.Add(document.Position{}, "%s; let the deployed version finish them, or take them off with get", left)
 		}
+		for _, left := range s.strandedRetries(ctx, c.name, flows) {
+			problems.Add(document.Position{}, "%s", left)
+		}
 	}
 	return problems.Err()
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/integrationserver/integrationserver/internal/transport"
+	"github.com/integrationserver/integrationserver/internal/transport/waiting"
 	"github.com/integrationserver/integrationserver/pkg/message"
 )
 
@@ -141,6 +142,11 @@ func (r *replay) byPosition(ctx context.Context, browser transport.Browser) erro
 			break
 		}
 		after = deliveries[len(deliveries)-1].ID.Position
+		for i, d := range deliveries {
+			if waiting.IsRetryQueue(r.name) && d.Headers[transport.WaitingOrigin] != nil {
+				deliveries[i].Headers = waiting.Read(d).BackoutHeaders()
+			}
+		}
 		// A batch that has begun is finished, even if the caller has gone.
 		if err := r.move(context.WithoutCancel(ctx), slices.DeleteFunc(deliveries, r.passesOver), remove); err != nil {
 			return err

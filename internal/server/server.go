@@ -115,9 +115,12 @@ func Open(cfg *config.Config, types []flow.Type, log zerolog.Logger) (_ *Server,
 		s.resources.Brokers[entry.Key], s.addresses[entry.Key] = broker, broker.URL()
 	}
 	if cfg.Cluster != nil {
-		err = s.openCluster()
+		if err := s.openCluster(); err != nil {
+			return nil, err
+		}
 	}
-	return s, err
+	s.startRelay()
+	return s, nil
 }
 
 // awaitDataSources runs the setup scripts. A database that is down is only logged.
@@ -168,6 +171,9 @@ func (s *Server) Close(ctx context.Context) {
 	}
 	s.stopFlows(ctx, flows)
 	s.leases.close()
+	if s.host.Relay != nil {
+		s.host.Relay.Stop()
+	}
 
 	closing, cancel := context.WithTimeout(context.Background(), closeTime)
 	defer cancel()

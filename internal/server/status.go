@@ -113,6 +113,7 @@ func (s *Server) OwnStatus(ctx context.Context) Status {
 	}
 	group.Wait()
 	status.Queues = append(status.Queues, slices.Concat(queues...)...)
+	s.addWaiting(&status)
 	status.diagnoseBacklogs()
 	return status
 }

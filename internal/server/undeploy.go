@@ -9,6 +9,7 @@ import (
 
 	"github.com/integrationserver/integrationserver/internal/bar"
 	"github.com/integrationserver/integrationserver/internal/config"
+	"github.com/integrationserver/integrationserver/internal/transport"
 	"github.com/integrationserver/integrationserver/internal/workdir"
 )
 
@@ -65,6 +66,10 @@ func (s *Server) remove(ctx context.Context, names []string) (report Report, _ e
 	if err != nil {
 		return nil, err
 	}
+	retries := map[string][]transport.QueueState{}
+	for _, name := range names {
+		retries[name] = s.abandonedRetries(ctx, name, nil)
+	}
 	s.forget(context.WithoutCancel(ctx), names)
 	for _, name := range names {
 		s.log.Info().Str("application", name).Msg("undeployed")
@@ -75,6 +80,10 @@ func (s *Server) remove(ctx context.Context, names []string) (report Report, _ e
 			if depth, _ := s.depth(ctx, queue); depth > 0 {
 				report.warn("%s, whose depth is %d, has no reader until %s is deployed with that cut again", queue, depth, name)
 			}
+		}
+		for _, queue := range retries[name] {
+			report.warn("%s, whose depth is %d, keeps its messages until %s is deployed again; "+
+				"replay puts them back on their own queue", queue.Name, queue.Depth, name)
 		}
 	}
 	return report, nil

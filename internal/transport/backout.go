@@ -16,6 +16,15 @@ const (
 	BackoutQueue = "Backout-Queue"
 )
 
+// WaitingOrigin is the note that marks the copy of a message that waits for another attempt.
+const WaitingOrigin = "Waiting-Origin"
+
+// IsBackoutCopy reports whether the message is set aside for good.
+func (o *Outgoing) IsBackoutCopy() bool { return len(o.Notes) > 0 && !o.IsWaitingCopy() }
+
+// IsWaitingCopy reports whether the message is to come back to the input that it has left.
+func (o *Outgoing) IsWaitingCopy() bool { return o.Notes[WaitingOrigin] != nil }
+
 // IsBackoutHeader reports whether a header is one that a backout copy gains.
 func IsBackoutHeader(name string) bool {
 	switch name {

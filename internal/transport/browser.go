@@ -23,6 +23,14 @@ type Browser interface {
 	Remove(ctx context.Context, queue string, positions []uint64) error
 }
 
+// Store is a Broker that messages can wait on for days, since its queues can be found again and read by position.
+type Store interface {
+	Broker
+	Browser
+	// QueuesUnder lists the queues whose names start with a prefix and a dot, sorted.
+	QueuesUnder(ctx context.Context, prefix string) ([]string, error)
+}
+
 // QueueState is a queue at one moment.
 type QueueState struct {
 	Name string

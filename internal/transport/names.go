@@ -1,6 +1,8 @@
 package transport
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"slices"
 	"strings"
 	"unicode"
@@ -43,6 +45,23 @@ func queueNameFault(name string) string {
 		return "starts with " + first + ", which brokers reserve"
 	}
 	return ""
+}
+
+// NamePart makes any name fit for a part of a queue's name or of a path. A name that has to change gains a digest,
+// so that it stays distinct.
+func NamePart(name, alsoAllowed string) string {
+	const longest = 60
+	fit := strings.Map(func(r rune) rune {
+		if r == '-' || r == '_' || '0' <= r && r <= '9' || 'A' <= r && r <= 'Z' || 'a' <= r && r <= 'z' || strings.ContainsRune(alsoAllowed, r) {
+			return r
+		}
+		return '_'
+	}, name)
+	if fit == name && len(name) <= longest && !slices.Contains(strings.Split(name, "."), "") && name[0] != '_' {
+		return name
+	}
+	fit = strings.Trim(strings.ReplaceAll(fit[:min(len(fit), longest)], ".", "_"), "_")
+	return fmt.Sprintf("%s-%.4x", fit, sha256.Sum256([]byte(name)))
 }
 
 // The headers that stand for a message's standard fields, on brokers that have those.

@@ -213,6 +213,8 @@ func (s *scheduler) newPolicy(f *feed) flowinstance.Policy {
 		ExactlyOnce:      s.settings.Delivery == ExactlyOnce,
 		Ordered:          f.queue.ordered,
 		BackoutThreshold: s.settings.BackoutThreshold,
+		RetryDelays:      s.settings.RetryDelays,
+		AnswerThreshold:  s.settings.answerThreshold,
 		Waiting:          func() []*flowinstance.Job { return s.peek(f) },
 		Staging:          flowinstance.Staging{Layout: s.layout, Width: s.settings.Parallelism, Threshold: s.settings.ParallelThreshold, Threads: s.threads},
 		Watchdog: flowinstance.Watchdog{

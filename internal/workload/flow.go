@@ -29,8 +29,10 @@ type Flow struct {
 	host *Host
 	plan *flowinstance.Plan
 	// log is sampled: it is for what can happen once per message or unit.
-	log       zerolog.Logger
+	log zerolog.Logger
+	// readers has those of the retriers too.
 	readers   []*reader
+	retriers  []*retrier
 	scheduler *scheduler
 	settler   *settler
 	pruner    *pruner
@@ -63,8 +65,10 @@ func (h *Host) NewFlow(plan *flowinstance.Plan, settings Settings) *Flow {
 	f.scheduler = newScheduler(f, settings)
 	for _, feed := range f.scheduler.feeds {
 		for _, input := range feed.inputs {
+			retrier := f.addRetrier(feed, input)
 			for range max(1, input.Readers) {
-				f.readers = append(f.readers, &reader{flow: f, feed: feed, input: input, trouble: trouble{log: f.log}})
+				r := &reader{flow: f, feed: feed, input: input, retrier: retrier, trouble: trouble{log: f.log}}
+				f.readers = append(f.readers, r)
 			}
 		}
 	}
@@ -99,7 +103,7 @@ func (f *Flow) prepareInputsAndQueues(ctx context.Context) error {
 			return err
 		}
 	}
-	return nil
+	return f.prepareWaiting(ctx, settings)
 }
 
 func (f *Flow) prepareDatabases(ctx context.Context) error {
@@ -157,11 +161,19 @@ func (f *Flow) launch() error {
 	if err := f.Prepare(f.intake); err != nil {
 		return err
 	}
+	for _, t := range f.retriers {
+		if err := t.load(f.intake); err != nil {
+			return err
+		}
+	}
 	if err := f.scheduler.start(f.intake); err != nil {
 		return err
 	}
 	for _, r := range f.readers {
 		f.feeding.Go(r.run)
+	}
+	for _, t := range f.retriers {
+		f.feeding.Go(func() { t.discover(f.intake) })
 	}
 	for _, service := range f.plan.Graph.Services {
 		f.services.Go(func() { f.serve(service) })

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/rs/zerolog"
+
+	"github.com/integrationserver/integrationserver/internal/transport/waiting"
 )
 
 // Host is what the flows of one server share. Its zero value is ready for use.
@@ -19,6 +21,8 @@ type Host struct {
 	Done func(flow string)
 	// Quotas, if set, makes rates and gates hold over several servers.
 	Quotas Quotas
+	// Relay, if set, is told of the queues that delayed outputs wait on.
+	Relay *waiting.Relay
 
 	// mu is taken after a scheduler's lock.
 	mu      sync.Mutex

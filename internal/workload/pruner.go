@@ -57,18 +57,17 @@ func (p *pruner) run() {
 	}
 	ctx := p.flow.intake
 	var pruned []transport.Identity
-	var keysDue <-chan time.Time
-	if len(p.expiredKeys()) > 0 {
-		// After a long stop, what was in flight has this long to come back before its keys go.
-		ticker := time.NewTicker(max(pruneInterval, min(p.flow.scheduler.currentSettings().IDRetention, time.Minute)))
-		defer ticker.Stop()
-		keysDue = ticker.C
-	}
+	// After a long stop, what was in flight has this long to come back before its keys go.
+	keysDue := time.NewTicker(max(pruneInterval, min(p.flow.scheduler.currentSettings().IDRetention, time.Minute)))
+	defer keysDue.Stop()
 	failures, keysToo := 0, false
 	for {
 		select {
-		case <-keysDue:
-			keysToo = true
+		case <-keysDue.C:
+			keysToo = p.hasKeys()
+			if !keysToo {
+				continue
+			}
 		case <-p.progress:
 		case <-ctx.Done():
 			return
@@ -99,14 +98,35 @@ func samePosition(a, b transport.Identity) bool {
 	return a.Source == b.Source && a.Position == b.Position
 }
 
-func (p *pruner) expiredKeys() map[string]time.Time {
-	before, settings := map[string]time.Time{}, p.flow.scheduler.currentSettings()
+// claimsKeys reports whether the ledger may know a reader's messages by keys.
+func claimsKeys(r *reader) bool {
+	_, keyed := r.receiver.(transport.Keyed)
+	return keyed && (!r.readsCopies() || r.retrier.inUse())
+}
+
+func (p *pruner) hasKeys() bool {
+	return p.flow.scheduler.currentSettings().Delivery == ExactlyOnce && slices.ContainsFunc(p.flow.readers, claimsKeys)
+}
+
+// expiredKeys tells, for each source, before when its keys must have been claimed to be dropped.
+func (p *pruner) expiredKeys(ctx context.Context) (map[string]time.Time, error) {
+	before, retention := map[string]time.Time{}, p.flow.scheduler.currentSettings().IDRetention
 	for _, r := range p.flow.readers {
-		if keyed, ok := r.receiver.(transport.Keyed); ok && settings.Delivery == ExactlyOnce {
-			before[keyed.Source()] = time.Now().Add(-settings.IDRetention)
+		keyed, ok := r.receiver.(transport.Keyed)
+		if !ok || !claimsKeys(r) {
+			continue
 		}
+		since := time.Now()
+		if r.readsCopies() { // the repeat of a copy can wait for much longer than the retention
+			var err error
+			since, err = r.retrier.waitingSince(ctx)
+			if err != nil {
+				return nil, err
+			}
+		}
+		before[keyed.Source()] = since.Add(-retention)
 	}
-	return before
+	return before, nil
 }
 
 func (p *pruner) prune(ctx context.Context, keysToo bool) ([]transport.Identity, error) {
@@ -114,7 +134,11 @@ func (p *pruner) prune(ctx context.Context, keysToo bool) ([]transport.Identity,
 	defer p.turn.Unlock()
 	c := &chore{done: make(chan error, 1)}
 	if keysToo {
-		c.keysBefore = p.expiredKeys()
+		var err error
+		c.keysBefore, err = p.expiredKeys(ctx)
+		if err != nil {
+			return nil, err
+		}
 	}
 	for _, r := range p.flow.readers {
 		progress, positioned := r.receiver.(transport.Progress)

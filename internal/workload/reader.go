@@ -9,6 +9,7 @@ import (
 	"github.com/integrationserver/integrationserver/internal/flow"
 	"github.com/integrationserver/integrationserver/internal/flowinstance"
 	"github.com/integrationserver/integrationserver/internal/transport"
+	"github.com/integrationserver/integrationserver/internal/transport/waiting"
 	"github.com/integrationserver/integrationserver/pkg/failure"
 	"github.com/integrationserver/integrationserver/pkg/message"
 )
@@ -20,6 +21,8 @@ type reader struct {
 	input    *flow.Input
 	receiver transport.Receiver // nil until open succeeds
 	trouble  trouble
+	// retrier is that of its input; nil if that has none.
+	retrier *retrier
 
 	orderKey, gateKey keyFunc // nil where there is none
 	scope             expression.Scope
@@ -27,10 +30,17 @@ type reader struct {
 
 type keyFunc func(*message.Message) (string, error)
 
-func (r *reader) open(ctx context.Context, settings Settings) error {
-	if r.receiver != nil {
+// readsCopies reports whether it reads the messages that have waited, and not the input itself.
+func (r *reader) readsCopies() bool { return r.retrier != nil && r.retrier.reader == r }
+
+func (r *reader) holdback() *holdback {
+	if r.retrier == nil {
 		return nil
 	}
+	return r.retrier.order
+}
+
+func (r *reader) chooseKeys(settings Settings) {
 	if settings.Order == KeyOrder {
 		r.orderKey = r.evaluator(settings.OrderKey)
 	} else if settings.ordersByInput(r.input) {
@@ -39,6 +49,13 @@ func (r *reader) open(ctx context.Context, settings Settings) error {
 	if settings.GateLimit > 0 {
 		r.gateKey = r.evaluator(settings.GateKey)
 	}
+}
+
+func (r *reader) open(ctx context.Context, settings Settings) error {
+	if r.receiver != nil {
+		return nil
+	}
+	r.chooseKeys(settings)
 	if r.input.Broker != "" {
 		if err := r.flow.plan.Resources.Brokers[r.input.Broker].Declare(ctx, transport.Queue{Name: r.input.BackoutQueue, Backout: true}); err != nil {
 			return err
@@ -82,6 +99,9 @@ func (r *reader) run() {
 		r.input.Await(ctx, r.flow.running(r.flow.scheduler.currentSettings()))
 	}
 	for {
+		if h := r.holdback(); h != nil && !r.readsCopies() {
+			r.flow.scheduler.awaitHoldback(h)
+		}
 		window, running := r.flow.scheduler.awaitRoom(r.feed, max(1, r.input.Readers))
 		if !running {
 			return
@@ -104,7 +124,7 @@ func (r *reader) run() {
 		for i, d := range deliveries {
 			jobs[i] = r.newJob(d)
 		}
-		r.flow.scheduler.admit(r.feed, jobs)
+		r.flow.scheduler.admit(r.feed, r.holdback(), jobs)
 	}
 }
 
@@ -126,11 +146,22 @@ func (r *reader) receive(ctx context.Context, window transport.Window) ([]transp
 }
 
 func (r *reader) newJob(d transport.Delivery) *flowinstance.Job {
-	job := flowinstance.NewJob(r.input, d)
-	job.Receiver, job.Span = r.receiver, r.flow.plan.Probe.StartSpan(r.input, d.Headers)
+	var job *flowinstance.Job
+	if r.readsCopies() {
+		job = flowinstance.ResumeJob(r.input, d.ID, waiting.Read(d))
+	} else {
+		job = flowinstance.NewJob(r.input, d)
+	}
+	if r.retrier != nil {
+		job.Retries = r.retrier.Retries
+	}
+	job.Receiver, job.Span = r.receiver, r.flow.plan.Probe.StartSpan(r.input, job.Headers)
 	defer r.chargeKeys(job)()
 	defer job.Weigh()
 	job.Key, job.GateKey = keyOf(job, "orderKey", r.orderKey), keyOf(job, "gate.key", r.gateKey)
+	if h := r.holdback(); h != nil && r.readsCopies() {
+		job.Key = h.copies.Key(d.ID) // an expression need not give the same twice
+	}
 	return job
 }
 

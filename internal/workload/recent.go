@@ -88,7 +88,7 @@ func (r *recent) unitEnded(unit unitResult, now time.Time) {
 			r.applied++
 		case flowinstance.BackedOut:
 			r.backedOut++
-		case flowinstance.Pending, flowinstance.Dropped:
+		case flowinstance.Pending, flowinstance.Dropped, flowinstance.Deferred:
 		}
 	}
 	if unit.Err != nil {

@@ -86,6 +86,7 @@ func (r *Resolution) fit(graph *flow.Graph, problems *document.Problems, runs bo
 	r.fitOrder(graph, problems)
 	r.fitGate(graph, problems)
 	r.fitReaders(graph, problems)
+	r.fitRetries(graph)
 	if before := len(r.Notes); runs {
 		r.fitDelivery(graph, problems)
 		r.fitUnits(graph)
@@ -132,7 +133,7 @@ func (r *Resolution) overlay(merged *document.Node, layer Layer) *document.Node 
 
 func (r *Resolution) record(field document.Field, layer Layer) {
 	value := r.value(field.Key)
-	given := Value{Key: field.Key, Value: field.Value.Text, Origin: layer.Origin, pos: field.Value.Pos, general: layer.General, inFlowFile: layer.InFlowFile}
+	given := Value{Key: field.Key, Value: textOf(field.Value), Origin: layer.Origin, pos: field.Value.Pos, general: layer.General, inFlowFile: layer.InFlowFile}
 	given.Masks = &Value{Key: value.Key, Value: value.Value, Origin: value.Origin}
 	*value = given
 }

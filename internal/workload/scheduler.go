@@ -162,10 +162,15 @@ func (s *scheduler) elapse(now time.Time) {
 	}
 }
 
-func (s *scheduler) admit(f *feed, jobs []*flowinstance.Job) {
+// admit takes in jobs that were read, through a holdback if that is not nil.
+func (s *scheduler) admit(f *feed, h *holdback, jobs []*flowinstance.Job) {
 	s.update(func(now time.Time) {
 		for _, job := range jobs {
-			f.queue.add(job, now)
+			if h != nil {
+				h.admit(job, now)
+			} else {
+				f.queue.add(job, now)
+			}
 		}
 	})
 }
@@ -212,7 +217,7 @@ func (s *scheduler) finished(w *worker, t task, last unitResult, waited time.Dur
 		s.flow.host.unitEnded(&s.share)
 		t.feed.busy--
 		t.feed.memory.working -= t.size
-		t.feed.queue.giveBack(t.jobs)
+		s.giveBack(t, now)
 		if t.probe {
 			t.feed.probing = false
 		}

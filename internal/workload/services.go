@@ -40,10 +40,10 @@ func (f *Flow) Done() bool { return f.done.Load() }
 func (f *Flow) restAtEnd() (lookAgain bool) {
 	const rest = time.Second
 	defer f.resting.Add(-1)
-	if int(f.resting.Add(1)) < len(f.readers) {
+	if int(f.resting.Add(1)) < len(f.readers)-len(f.retriers) || f.awaitsRetries() {
 		return sleep(f.intake, rest) && !f.Done()
 	}
-	if len(f.pruner.expiredKeys()) > 0 { // a short run has not got to that
+	if f.pruner.hasKeys() { // a short run has not got to that
 		ctx, cancel := context.WithTimeout(f.intake, settleTime)
 		defer cancel()
 		_, _ = f.pruner.prune(ctx, true) // failing that, the next run does it

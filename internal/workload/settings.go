@@ -40,6 +40,7 @@ type Settings struct {
 	Delivery         Delivery               `key:"delivery" oneOf:"exactlyOnce,atLeastOnce" help:"The guarantee for database writes; the strongest possible if not set"`
 	IDRetention      time.Duration          `key:"idRetention" default:"24h" min:"1s" help:"How long the ledger keeps a message that is known by its id and not by a position, as on AMQP"`
 	BackoutThreshold int                    `key:"backoutThreshold" default:"1" min:"1" max:"1000" help:"Attempts at a message before it goes to the backout queue"`
+	RetryDelays      Delays                 `key:"retryDelays" help:"The waits between a message's attempts, which it spends on the broker. N delays give N+1 attempts, unless backoutThreshold is set; then the last repeats"`
 	Order            Order                  `key:"order" default:"none" oneOf:"none,queue,key" help:"Which messages must commit in the order of their queue"`
 	OrderKey         *expression.Expression `key:"orderKey" help:"With order: key, the value that messages keep their order within"`
 
@@ -65,6 +66,8 @@ type Settings struct {
 	// orderImposed is set if users gave Order, which then wins over the orders of inputs.
 	orderImposed bool
 	allotment    allotment
+	// answerThreshold is BackoutThreshold without what RetryDelays implies, for the inputs that those do not apply to.
+	answerThreshold int
 }
 
 // Decode reads settings. Those of the gate may be written as a map.

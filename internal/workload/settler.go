@@ -280,7 +280,7 @@ func (s *settler) divert(broker string, batch []transport.Outgoing) (diverted bo
 
 func (s *settler) logBackouts(batch []transport.Outgoing) {
 	for i := range batch {
-		if notes := batch[i].Notes; notes != nil {
+		if notes := batch[i].Notes; batch[i].IsBackoutCopy() {
 			s.flow.log.Warn().Str("queue", batch[i].Queue).Str("node", notes.Get(transport.BackoutNode)).
 				Str("error", notes.Get(transport.BackoutError)).Msg("backed a message out")
 		}

@@ -74,6 +74,8 @@ type Status struct {
 type Counts struct {
 	Processed int64 `json:"processed"`
 	BackedOut int64 `json:"backedOut"`
+	// Deferred counts the times that a message left to wait on the broker, for a retry or behind one.
+	Deferred int64 `json:"deferred"`
 	// Quarantined counts the files that an input set aside, since it could not read them to their end.
 	Quarantined int64 `json:"quarantined"`
 	// Records counts the rows written and the outputs made.
@@ -111,6 +113,8 @@ func (c *counters) record(jobs []*flowinstance.Job, result flowinstance.Result) 
 			c.BackedOut++
 		case flowinstance.Repeated:
 			c.Repeats++
+		case flowinstance.Deferred:
+			c.Deferred++
 		case flowinstance.Pending, flowinstance.Dropped:
 		}
 	}

@@ -110,6 +110,7 @@ func (w *worker) runUnits(t task) {
 	left := len(t.jobs)
 	for jobs, result := range w.instance.RunAll(t.ctx, slices.Collect(slices.Chunk(t.jobs, t.unitSize)), t.policy) {
 		f.counters.record(jobs, result)
+		f.expectCopies(jobs)
 		// Outputs join the settler's line before their keys are released, which keeps them in order.
 		committed := time.Now()
 		f.settler.add(jobs, result.Memory)

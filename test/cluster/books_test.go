@@ -135,6 +135,9 @@ func (f *feed) balance() (rows, outputs []int) {
 	f.ending.Store(true)
 	must(f.t, f.running.Wait())
 	f.await("the input queue is empty", func() bool { return f.depth(inputQueue) == 0 })
+	if f.retryDelay != "" {
+		f.await("nothing waits", f.nothingWaits)
+	}
 	must(f.t, f.db.Admin.Select(&rows, "SELECT id FROM entries ORDER BY arrival"))
 	outputs = f.ids(outputQueue)
 

@@ -41,6 +41,8 @@ type setup struct {
 	limit int
 	// workload is that of the flow that keeps the books; two instances if not set.
 	workload string
+	// retryDelay, if set, gives a bad message a second attempt after that long, and delays the outputs as long.
+	retryDelay string
 	// proxied has each member reach one NATS server, through a fault proxy.
 	proxied bool
 	// undeployed leaves deployment to the case. Otherwise all members have the flow under Deploy.
@@ -114,13 +116,13 @@ DataSources: {DB: {url: %q, clusterMaxSize: %d, idleTransactionTimeout: %s}}
 	m.Configure(config)
 	// The database does the waiting, so that a member is inside a transaction for most of the time.
 	sleep := map[string]string{"postgres": "pg_sleep", "mysql": "SLEEP"}[r.db.Product]
-	m.Write(flowName+".flow.yaml", fmt.Sprintf(`workload: {commitCount: 3, threadingModel: manual, %s}
+	m.Write(flowName+".flow.yaml", fmt.Sprintf(`workload: {commitCount: 3, threadingModel: manual, retryDelays: [%s], %s}
 nodes:
   - {name: read, type: queueInput, queue: %s}
   - {name: save, type: insert, dataSource: DB, table: entries, columns: {id: body.id, qty: body.qty}}
   - {name: slow, type: sql, dataSource: DB, statement: "SELECT %s(0.06)", writes: true}
-  - {name: confirm, type: queueOutput, queue: %s}
-`, cmp.Or(r.workload, "additionalInstances: 1"), inputQueue, sleep, outputQueue))
+  - {name: confirm, type: queueOutput, queue: %s, delay: %s}
+`, r.retryDelay, cmp.Or(r.workload, "additionalInstances: 1"), inputQueue, sleep, outputQueue, cmp.Or(r.retryDelay, "0")))
 	r.members = append(r.members, m)
 	return m
 }

@@ -254,7 +254,7 @@ func (b *Broker) encodeAll(ctx context.Context, l *link, batch []transport.Outgo
 }
 
 func (b *Broker) destination(ctx context.Context, l *link, out *transport.Outgoing) (*queue, error) {
-	if len(out.Notes) > 0 && !b.queues.isBackout(out.Queue) {
+	if out.IsBackoutCopy() && !b.queues.isBackout(out.Queue) {
 		b.queues.markBackout(out.Queue)
 	} else if q := b.queues.get(out.Queue); q != nil {
 		return q, nil

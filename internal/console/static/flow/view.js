@@ -20,6 +20,7 @@ import { latencyPanel } from "./latency.js";
 import { sharesTable } from "./shares.js";
 import { tapSection } from "./tap.js";
 import { trialControl } from "./trial.js";
+import { waitingTable } from "./waiting.js";
 
 const mainSettings = ["additionalInstances", "commitCount", "maximumRateMsgsPerSec", "backoutThreshold", "order"];
 
@@ -90,6 +91,7 @@ export function flowView(context, signal, name) {
   const [toggle, trial] = [startStop(context, name), trialControl(context, name)];
   const [instances, totals, backouts] = [instancesPanel(), totalsPanel(), backoutBadge()];
   const [refusal, members, shares] = [refusalPanel(), flowMembers(name), sharesTable()];
+  const waiting = waitingTable();
   const delivery = html("span");
   const tap = tapSection(context, signal, path, () => graph.select(undefined));
   const graph = graphFigure(tap.watch);
@@ -129,6 +131,7 @@ export function flowView(context, signal, name) {
     members.element,
     panel("Graph", graph.tools, graph.element, tap.element),
     ...figures,
+    waiting.element,
     shares.element,
     html("div", { class: "columns major" }, workload, queues.element),
   );
@@ -152,7 +155,7 @@ export function flowView(context, signal, name) {
       for (const part of figures) part.hidden = standby;
       graph.standBy(standby);
       toggle.update(flow.state !== "stopped");
-      for (const part of [diagnosis, trial, instances, shares, totals]) part.update(flow);
+      for (const part of [diagnosis, trial, instances, waiting, shares, totals]) part.update(flow);
       for (const { update } of charts) update(context.trends.of("flow", name));
       members.update(snapshot);
       queues.update(snapshot);
