@@ -50,6 +50,4 @@ func (d *Disk) Free() {
 
 func (d *Disk) filler() string { return filepath.Join(d.Dir, "filler") }
 
-func cannotMount() error {
-	return missingError{"a small file system", "mounting one needs root on Linux"}
-}
+func cannotMount() error { return privilegeError{"mounting a small file system"} }

@@ -29,6 +29,9 @@ func TestMainReportsSkipsAndLeaks(t *testing.T) {
 		_, err := findProgram("no-such-server", "no-such-package")
 		require(t, err)
 		return
+	case "forbidden":
+		require(t, cannotMount())
+		return
 	case "leak":
 		go func() { select {} }()
 		return
@@ -39,6 +42,7 @@ func TestMainReportsSkipsAndLeaks(t *testing.T) {
 	}{
 		{"skip", "CI=", "no-such-server is not installed (Debian package no-such-package)", true},
 		{"skip", "CI=true", "with CI set no test may be skipped", false},
+		{"forbidden", "CI=true", "mounting a small file system needs root on Linux", true},
 		{"leak", "CI=", "leaked goroutines", false},
 	} {
 		output, passed := runAsChild(t, c.role, c.env)

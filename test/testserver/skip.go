@@ -21,17 +21,24 @@ func (e missingError) Error() string {
 	return fmt.Sprintf("%s is not installed (%s)", e.program, e.source)
 }
 
-// require ends the test on an error: as skipped if a program is missing outside
+// A privilegeError names what this account may not do. No installation can mend that, so it is no failure even in CI.
+type privilegeError struct{ action string }
+
+func (e privilegeError) Error() string { return e.action + " needs root on Linux" }
+
+// require ends the test on an error: as skipped if a privilege is lacking, or a program is missing outside
 // CI, and otherwise as failed.
 func require(t testing.TB, err error) {
 	t.Helper()
 	if err == nil {
 		return
 	}
-	if _, missing := errors.AsType[missingError](err); !missing {
+	_, missing := errors.AsType[missingError](err)
+	_, forbidden := errors.AsType[privilegeError](err)
+	if !missing && !forbidden {
 		t.Fatalf("testserver: %v", err)
 	}
-	if os.Getenv("CI") != "" {
+	if missing && os.Getenv("CI") != "" {
 		t.Fatalf("testserver: %v, and with CI set no test may be skipped", err)
 	}
 	binary.skips.add(err.Error())

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -206,6 +207,8 @@ func TestNothingIsLostOrRepeatedThroughManyFullDisks(t *testing.T) {
 	const rounds, perRound = 6, 600
 	disk, cfg := onSmallDisk(t)
 	b := start(t, cfg)
+	firstLink, err := b.link()
+	ok(t, err)
 	r := read(t, b, transport.Input{Queue: "Q", Ordered: true})
 	var got []string
 	var group sync.WaitGroup
@@ -224,15 +227,19 @@ func TestNothingIsLostOrRepeatedThroughManyFullDisks(t *testing.T) {
 	for round := range rounds {
 		disk.Fill(int64(round) * 30_000)
 		var sender sync.WaitGroup
+		var sent atomic.Bool
 		sender.Go(func() {
+			defer sent.Store(true)
 			batch := withIDs(8000, numbers(round*perRound+1, (round+1)*perRound))
 			keepTrying(t, func() error { return b.Send(patient(t), batch) })
 		})
-		awaitDown(t, b)
+		// A reader that is still emptying the last round's files can make room for all of this one.
+		testserver.Eventually(t, "the disk is full, or all is sent", func() bool { return b.Health() != nil || sent.Load() })
 		disk.Free()
 		sender.Wait()
 	}
 	group.Wait()
+	same(t, firstLink.fault() != nil, true)
 	same(t, got, numbers(1, rounds*perRound))
 	same(t, inspect(t, b, "Q").Depth, 0)
 	same(t, b.Damage(), nil)
