@@ -4,22 +4,29 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"net/netip"
 	"net/url"
 	"strings"
 
 	"github.com/integrationserver/integrationserver/internal/auth"
 	"github.com/integrationserver/integrationserver/internal/config"
+	"github.com/integrationserver/integrationserver/internal/sockowner"
 )
 
-// guard decides who may use a route. It looks at headers only.
+// guard decides who may use a route. It looks at headers and the connection, never at a body.
 type guard struct {
 	keys             *auth.Keyring
 	needsCertificate bool
 	crossOrigin      *http.CrossOriginProtection
+	// checkAccount takes the place of credentials where none are set.
+	checkAccount func(*http.Request) error
 }
 
 func newGuard(cfg config.AdminListener) guard {
-	return guard{keys: cfg.Keyring(), needsCertificate: cfg.TLS != nil && cfg.TLS.CAFile != nil, crossOrigin: http.NewCrossOriginProtection()}
+	return guard{
+		keys: cfg.Keyring(), needsCertificate: cfg.TLS != nil && cfg.TLS.CAFile != nil,
+		crossOrigin: http.NewCrossOriginProtection(), checkAccount: checkAccount,
+	}
 }
 
 // admit returns the caller, if that is known, even when it refuses them.
@@ -32,6 +39,11 @@ func (g guard) admit(route route, r *http.Request) (auth.Identity, error) {
 	case g.needsCertificate && (r.TLS == nil || len(r.TLS.VerifiedChains) == 0):
 		return caller, refusal{http.StatusForbidden, needsCertificate}
 	case g.keys.Empty():
+		if !g.needsCertificate {
+			if err := g.checkAccount(r); err != nil {
+				return caller, err
+			}
+		}
 		return auth.Identity{Role: auth.Administrator}, nil
 	case !known && r.Header.Get("Authorization") == "":
 		return caller, refusal{http.StatusUnauthorized, "the admin API needs a user and password, or a token"}
@@ -48,6 +60,19 @@ const (
 	needsCertificate   = "the admin API needs a client certificate"
 	needsAdministrator = "only an administrator may make changes or see messages"
 )
+
+// checkAccount refuses a caller who runs under another account of this machine.
+func checkAccount(r *http.Request) error {
+	// No socket has the zero address, so a request that lacks either one is refused.
+	server, _ := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr)
+	client, _ := netip.ParseAddrPort(r.RemoteAddr)
+	err := sockowner.Check(server.AddrPort(), client)
+	if err == nil {
+		return nil
+	}
+	return refusal{http.StatusForbidden, fmt.Sprintf("with no users or tokens, the admin API admits only the server's "+
+		"own account and root, and %v; use sudo, or add a user or token under RestAdminListener in %s", err, config.FileName)}
+}
 
 // checkOrigin refuses what a page on another site could make a browser send.
 func (g guard) checkOrigin(route route, r *http.Request) error {

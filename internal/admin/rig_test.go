@@ -88,6 +88,7 @@ ResourceManagers: {HTTPConnector: {ListenerPort: 0}}
 	ok(t, s.Resume(t.Context()))
 	g := &rig{t: t}
 	g.Handler = NewHandler(cfg, s, zerolog.New(g).Level(zerolog.ErrorLevel))
+	g.guard.checkAccount = func(*http.Request) error { return nil } // its requests come over no socket
 	g.SetReady(true)
 	g.deploy(application()...)
 	return g

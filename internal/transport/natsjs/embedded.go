@@ -30,6 +30,7 @@ type embeddedBroker struct {
 	cfg   Config
 	store *filestore.Store
 	log   *serverLog
+	local *localClients
 	// address is where clients connect.
 	address   atomic.Pointer[string]
 	current   atomic.Pointer[storeRun] // the latest; nil before the first
@@ -66,6 +67,10 @@ func newEmbedded(cfg Config) (*embeddedBroker, error) {
 	}
 	e := &embeddedBroker{
 		cfg: cfg, options: options, store: filestore.New(cfg.StoreDir, queueKey), stranded: map[string]uint64{},
+	}
+	e.local = newLocalClients(cfg.Logger)
+	if !options.DontListen && !cfg.asksForCredentials() {
+		options.CustomClientAuthentication = e.local
 	}
 	e.log = &serverLog{log: cfg.Logger, secret: cfg.Password + cfg.Token}
 	e.log.writeFailed = func(err error) { e.current.Load().fail(e.storeFailure(err)) }
@@ -114,6 +119,7 @@ func (e *embeddedBroker) startServer(run *storeRun) error {
 		return cannotStart(err.Error())
 	}
 	s.SetLogger(e.log, false, false)
+	e.local.server.Store(s)
 
 	// Start returns once the server is ready, and reports failure only by logging it.
 	s.Start()

@@ -1,6 +1,7 @@
 package natsjs
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/nats-io/jwt/v2"
 	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nkeys"
 	"github.com/rs/zerolog"
 
@@ -125,4 +127,18 @@ func TestPermissions(t *testing.T) {
 
 	deaf := start(t, Config{URL: s.URL, User: "deaf", Password: "p"})
 	testserver.Eventually(t, "the refusal", func() bool { return strings.Contains(deaf.Health().Error(), want) })
+}
+
+func TestWithNoCredentialsOtherAccountsAreRefused(t *testing.T) {
+	t.Parallel()
+	asOther := nats.SetCustomDialer(testserver.OtherAccount(t))
+	var log logBuffer
+	b := start(t, Config{StoreDir: t.TempDir(), Listen: "127.0.0.1:0", Logger: zerolog.New(&log)})
+	_, err := nats.Connect(b.URL(), asOther)
+	same(t, errors.Is(err, nats.ErrAuthorization), true)
+	same(t, strings.Contains(log.String(), "54321") && strings.Contains(log.String(), "give it a token"), true)
+	client(t, b.URL())
+
+	withToken := start(t, Config{StoreDir: t.TempDir(), Listen: "127.0.0.1:0", Token: "hunter2"})
+	client(t, withToken.URL(), asOther, nats.Token("hunter2"))
 }

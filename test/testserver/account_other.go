@@ -1,0 +1,5 @@
+//go:build !linux
+
+package testserver
+
+func asOtherAccount(func() error) error { return cannotChangeAccounts() }
