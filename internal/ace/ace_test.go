@@ -260,9 +260,9 @@ func TestWorkloadComesFromDefaultsOverridesAndPolicies(t *testing.T) {
 	policies := files{"Busy.policyxml": `<policies><policy policyType="WorkloadManagement" policyName="Busy"><additionalInstances>5</additionalInstances>
 		<commitCount/><startMode>Manual</startMode></policy></policies>`}.as("Tuning", bar.PolicyProject)
 	for want, given := range map[string][]string{
-		"additionalInstances=0 commitCount=1 delivery=atLeastOnce startMode=maintained":    nil,
+		"additionalInstances=0 commitCount=1 delivery=exactlyOnce startMode=maintained":    nil,
 		"additionalInstances=auto commitCount=1 delivery=exactlyOnce startMode=maintained": {"Main#coordinatedTransaction=yes", "Main#additionalInstances=auto"},
-		"additionalInstances=5 commitCount=9 delivery=atLeastOnce startMode=manual":        {"Main#wlmPolicy={Tuning}:Busy", "Main#additionalInstances=2", "Main#commitCount=9"},
+		"additionalInstances=5 commitCount=9 delivery=exactlyOnce startMode=manual":        {"Main#wlmPolicy={Tuning}:Busy", "Main#additionalInstances=2", "Main#commitCount=9"},
 	} {
 		writer["META-INF/broker.xml"] = overrides(given...)
 		f := compiled(writer, policies).Flows[0]

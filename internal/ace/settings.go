@@ -43,7 +43,7 @@ func checkSettings(settings *document.Node) document.Problems {
 
 // Settings returns the flow's workload settings: ACE's defaults with what its nodes ask for, and what its archive sets.
 func (f *Flow) Settings(graph *flow.Graph) (defaults, overridden *document.Node, problems document.Problems) {
-	values := map[string]string{"commitCount": "1", "threadingModel": "manual", "delivery": string(workload.AtLeastOnce)}
+	values := map[string]string{"commitCount": "1", "threadingModel": "manual"}
 	maps.Copy(values, f.Companion.Settings)
 	for _, key := range slices.Sorted(maps.Keys(values)) {
 		defaults = defaults.With(document.Field{Key: key, Pos: f.Definition.Pos, Value: document.Text(values[key], f.Definition.Pos)})

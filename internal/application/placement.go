@@ -78,7 +78,7 @@ func (c Compiler) place(f *Flow) (problems document.Problems) {
 	}
 	whole := f.Workload
 	if f.Placement = plan; plan.IsCut() {
-		problems = c.buildParts(f, layers) // what was wrong with the whole, such as two written data sources, may not be with them
+		problems = c.buildParts(f, layers) // what was wrong with the whole may not be with them
 	} else {
 		f.Element = plan.Elements[0]
 	}

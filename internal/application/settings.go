@@ -58,3 +58,11 @@ func Warnings(cfg *config.Config, present, incoming []*Flow) []string {
 	}
 	return append(warnings, Advise(cfg, present, incoming)...)
 }
+
+// AtLeastOnce names what a crash can make the flow do twice.
+func (f *Flow) AtLeastOnce() []string {
+	if f.Graph == nil {
+		return nil
+	}
+	return f.Graph.AtLeastOnce(f.Workload.Delivery == workload.ExactlyOnce)
+}

@@ -70,7 +70,7 @@ func age(since time.Time) string {
 }
 
 func printStatus(out io.Writer, status server.Status) {
-	var flows, queues, pools, brokers, shared [][]any
+	var flows, repeats, queues, pools, brokers, shared [][]any
 	for _, app := range status.Applications {
 		if kind := map[string]bar.Kind{server.KindSharedLibrary: bar.SharedLibrary, server.KindPolicyProject: bar.PolicyProject}[app.Kind]; kind != bar.App {
 			shared = append(shared, []any{app.Name, kind})
@@ -85,6 +85,9 @@ func printStatus(out io.Writer, status server.Status) {
 			f.Name, f.State, f.Delivery, f.Diagnosis.Condition, fmt.Sprintf("%d/%d", f.Instances, f.MaxInstances), f.Busy,
 			f.Processed, f.BackedOut, f.Retries, f.Records, unitOf(f),
 		})
+		if len(f.AtLeastOnce) > 0 {
+			repeats = append(repeats, []any{f.Name, strings.Join(f.AtLeastOnce, "; ")})
+		}
 	}
 	for _, q := range status.Queues {
 		queues = append(queues, []any{q.Name, q.Broker, q.Depth, q.Held, age(q.Oldest)})
@@ -99,6 +102,7 @@ func printStatus(out io.Writer, status server.Status) {
 		fmt.Fprint(out, "Nothing is deployed.\n\n")
 	}
 	table(out, "FLOW\tSTATE\tDELIVERY\tCONDITION\tINSTANCES\tBUSY\tPROCESSED\tBACKED OUT\tRETRIES\tRECORDS OUT\tUNIT", flows)
+	table(out, "FLOW\tAT LEAST ONCE", repeats)
 	printElements(out, elementsOf(status.Flows))
 	printConcurrency(out, status.Flows)
 	printWaiting(out, status.Flows)

@@ -35,6 +35,8 @@ type flowVerdict struct {
 	Name     string            `json:"name"`
 	Runnable bool              `json:"runnable"`
 	Problems document.Problems `json:"problems"`
+	// AtLeastOnce names what a crash can make it do twice.
+	AtLeastOnce []string `json:"atLeastOnce,omitempty"`
 
 	fromACE bool
 }
@@ -221,7 +223,11 @@ func (v *validation) addApplications(compiler application.Compiler, sources []ba
 				v.fatal = append(v.fatal, f.Problems...)
 			}
 			problems := append(document.Problems{}, problemsOf(slices.Concat(f.Problems, app.Problems).Err())...)
-			v.Flows = append(v.Flows, flowVerdict{f.Name, len(problems) == 0, problems, f.FromACE})
+			verdict := flowVerdict{Name: f.Name, Runnable: len(problems) == 0, Problems: problems, fromACE: f.FromACE}
+			if verdict.Runnable {
+				verdict.AtLeastOnce = f.AtLeastOnce()
+			}
+			v.Flows = append(v.Flows, verdict)
 		}
 	}
 	if slices.ContainsFunc(v.Flows[first:], func(f flowVerdict) bool { return f.Runnable }) {
@@ -260,6 +266,9 @@ func (v *validation) notRunnable() (warnings []string) {
 func (v *validation) print(cmd *cobra.Command) {
 	for _, f := range v.Flows {
 		fmt.Fprintln(cmd.OutOrStdout(), printable(f.String()))
+		if len(f.AtLeastOnce) > 0 {
+			fmt.Fprintln(cmd.OutOrStdout(), "  at least once:", printable(strings.Join(f.AtLeastOnce, "; ")))
+		}
 	}
 	if len(v.Flows)+len(v.all) == 0 {
 		fmt.Fprintln(cmd.OutOrStdout(), "ok")

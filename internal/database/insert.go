@@ -18,6 +18,10 @@ const batchBytes = 4 << 20
 // of the second, and so on. Outside a transaction it adds all of them or none;
 // inside one, an error may leave the earlier rows for the caller to roll back.
 func (s *Session) Insert(ctx context.Context, ins *Insert, values []any) error {
+	if s.Journal != nil {
+		_, err := journaled(s, true, plainForm[any](), func() (any, error) { return nil, s.Insert(ctx, ins, values) })
+		return err
+	}
 	p, args, err := s.bindRows(ctx, ins, values)
 	defer s.clearArgs()
 	if err != nil || len(args) == 0 {
@@ -128,6 +132,9 @@ func (p *insertPlan) roughKey(row []any) string {
 // InsertReturning adds one row and returns its Returning columns, or nil if the
 // row was ignored.
 func (s *Session) InsertReturning(ctx context.Context, ins *Insert, row []any) (*message.Object, error) {
+	if s.Journal != nil {
+		return journaled(s, true, rowForm, func() (*message.Object, error) { return s.InsertReturning(ctx, ins, row) })
+	}
 	if len(ins.Returning) == 0 || len(row) != len(ins.Columns) {
 		return nil, s.source.mark(failure.Environment, errors.New("returning needs one row and at least one column to return"))
 	}

@@ -36,6 +36,9 @@ type Outcome struct {
 
 // Call runs a stored procedure or function.
 func (s *Session) Call(ctx context.Context, r Routine) (out Outcome, err error) {
+	if s.Journal != nil {
+		return journaled(s, true, outcomeForm, func() (Outcome, error) { return s.Call(ctx, r) })
+	}
 	if err := s.check(ctx); err != nil {
 		return out, err
 	}

@@ -24,6 +24,13 @@ type Options struct {
 // holds. It returns the first result, if there is one, and the number of rows
 // that were inserted, deleted or matched for an update.
 func (s *Session) Run(ctx context.Context, p *Positional, values []any, o Options) (t Table, changed int64, err error) {
+	if s.Journal != nil {
+		result, err := journaled(s, p.Writes(), runForm, func() (result runResult, err error) {
+			result.table, result.changed, err = s.Run(ctx, p, values, o)
+			return result, err
+		})
+		return result.table, result.changed, err
+	}
 	if err := s.check(ctx); err != nil {
 		return t, 0, err
 	}

@@ -18,6 +18,8 @@ import (
 type Session struct {
 	// Memory, if set, is charged for the rows that statements return.
 	Memory *memory.Account
+	// Journal, if set, records what statements return, or answers in their place.
+	Journal *Journal
 
 	source  *Source
 	conn    *pool.Conn // nil once lost or given back
@@ -42,6 +44,9 @@ type request struct {
 // Exec runs a statement with the values of its Params, and returns the number
 // of rows that it inserted, deleted or matched for an update.
 func (s *Session) Exec(ctx context.Context, st *Statement, args []any) (matched int64, err error) {
+	if s.Journal != nil {
+		return journaled(s, st.Writes(), plainForm[int64](), func() (int64, error) { return s.Exec(ctx, st, args) })
+	}
 	err = s.statement(ctx, st, args, func(r request) error {
 		result, err := s.exec(ctx, r)
 		if err == nil && st.forms[s.source.Product()].changesRows {
@@ -59,6 +64,9 @@ func (s *Session) Exec(ctx context.Context, st *Statement, args []any) (matched 
 // each a *message.Object. More than maxRows is an error that wraps
 // [ErrTooManyRows].
 func (s *Session) Query(ctx context.Context, st *Statement, args []any, maxRows int) (rows []any, err error) {
+	if s.Journal != nil {
+		return journaled(s, st.Writes(), plainForm[[]any](), func() ([]any, error) { return s.Query(ctx, st, args, maxRows) })
+	}
 	err = s.statement(ctx, st, args, func(r request) (err error) {
 		rows, err = s.query(ctx, r, nil, maxRows)
 		return err

@@ -70,6 +70,18 @@ func (s *Session) Commit(ctx context.Context) error {
 	return err
 }
 
+// CheckDeferred runs now the constraints and triggers that the transaction has put off until its commit,
+// where the database has a way to.
+func (s *Session) CheckDeferred(ctx context.Context) error {
+	if s.source.Product() != PostgreSQL {
+		return nil
+	}
+	if err := s.check(ctx); err != nil {
+		return err
+	}
+	return s.command(ctx, "SET CONSTRAINTS ALL IMMEDIATE")
+}
+
 // Rollback undoes the transaction, if there is one, even if ctx has ended. If it
 // fails, the connection is given up, which undoes the transaction too.
 func (s *Session) Rollback(ctx context.Context) error {

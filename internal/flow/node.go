@@ -115,6 +115,8 @@ type QueueUse struct {
 	Backout, Fallback bool
 	// Delay is how long its outputs wait before they appear on it.
 	Delay time.Duration
+	// Gets is set if the node takes messages from it, and sends none.
+	Gets bool
 }
 
 // Claim is a node's sole use of something.
@@ -205,7 +207,7 @@ func (s *Setup) UseQueue(broker, queue string) {
 
 // UseQueueToGet declares a queue that the node takes messages from.
 func (s *Setup) UseQueueToGet(broker, queue string) {
-	s.graph.Queues = append(s.graph.Queues, QueueUse{Broker: broker, Queue: queue, Pos: s.Position("broker")})
+	s.graph.Queues = append(s.graph.Queues, QueueUse{Broker: broker, Queue: queue, Pos: s.Position("broker"), Gets: true})
 }
 
 // UseBackoutQueue declares a queue that the node keeps what it cannot deal with on.

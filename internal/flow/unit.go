@@ -62,6 +62,9 @@ type Transit struct {
 	BlamedAt string
 	// OnPassingFailure is set if a caller waits. It is called when the flow is handed a failure that may pass.
 	OnPassingFailure func()
+	// Effects lasts for all attempts at the message. calls counts the effects of this attempt, by their places.
+	Effects *Effects
+	calls   map[string]int
 	// Serial is for nodes that number what they make, so that every attempt does it alike. It starts at zero.
 	Serial int
 	// TimeLimit is the flow's processing time-out; zero if it has none.

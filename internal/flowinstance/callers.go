@@ -16,8 +16,12 @@ import (
 // A job whose caller waits for an answer has no queue to wait on. A failure that may pass is therefore that
 // caller's answer at once. It leaves no claim in the ledger, so the same request can be sent again.
 
-// callers is nil unless someone waits for the job's answer.
+// callers is nil unless someone waits for the job's answer. A job that one data source may
+// have and another not has to be finished whatever its caller does, and so counts as having none.
 func (j *Job) callers() transport.Callers {
+	if j.halfCommitted {
+		return nil
+	}
 	callers, _ := j.Receiver.(transport.Callers)
 	return callers
 }
@@ -65,8 +69,8 @@ func (r *run) answeredBefore(ctx context.Context, job *Job) bool {
 	if !r.policy.ExactlyOnce {
 		return false
 	}
-	repeats, err := r.finishRepeats(ctx, []*Job{job})
-	return err == nil && repeats > 0
+	_, err := r.finishRepeats(ctx, []*Job{job})
+	return err == nil && job.Outcome != Pending
 }
 
 // notePassingFailure records how much the job had done when the flow was first given a failure that may pass.

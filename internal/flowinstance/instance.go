@@ -40,7 +40,7 @@ func New(plan *Plan) *Instance {
 
 // Policy is the settings that a unit runs under.
 type Policy struct {
-	// ExactlyOnce claims each message in the ledger. The flow must write exactly one data source.
+	// ExactlyOnce claims each message in the ledger. The flow must write a data source.
 	ExactlyOnce bool
 	// Ordered keeps a job from overtaking a pending one with the same Key.
 	Ordered bool
@@ -149,18 +149,30 @@ func (in *Instance) Disconnect() {
 // Prune drops what the ledger holds about acknowledged messages, and about each source's keys
 // that were claimed before a time. Instances do this between units, so that it needs no connection beyond theirs.
 func (in *Instance) Prune(ctx context.Context, acknowledged []transport.Identity, keysBefore map[string]time.Time) error {
+	// In the order of commits, since a key that only an earlier ledger has stands for a message that is half done.
+	for _, s := range in.plan.writers {
+		if err := in.prune(ctx, s, acknowledged, keysBefore); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (in *Instance) prune(ctx context.Context, s *source, acknowledged []transport.Identity, keysBefore map[string]time.Time) error {
 	defer in.unit.connections.release(ctx)
-	i := in.plan.ledgerIndex()
-	session, err := in.unit.connections.get(ctx, i)
+	session, err := in.unit.connections.get(ctx, s.index)
+	if err != nil {
+		return err
+	}
 	for _, floor := range acknowledged {
-		if err == nil {
-			err = in.plan.sources[i].ledger.Prune(ctx, session, floor)
+		if err := s.ledger.Prune(ctx, session, s.identityOf(floor)); err != nil {
+			return err
 		}
 	}
 	for source, before := range keysBefore {
-		if err == nil {
-			err = in.plan.sources[i].ledger.PruneKeys(ctx, session, source, before)
+		if err := s.ledger.PruneKeys(ctx, session, s.sourceOf(source), before); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"maps"
 	"strconv"
 	"sync/atomic"
 	"time"
@@ -13,6 +14,7 @@ import (
 	"go.opentelemetry.io/otel/codes"
 	"go.opentelemetry.io/otel/trace"
 
+	"github.com/integrationserver/integrationserver/internal/database"
 	"github.com/integrationserver/integrationserver/internal/evidence"
 	"github.com/integrationserver/integrationserver/internal/flow"
 	"github.com/integrationserver/integrationserver/internal/transport"
@@ -78,6 +80,15 @@ type Job struct {
 	blamedAt, blamedBefore *evidence.Site
 	// passingFailure is zero until the flow is handed a failure that may pass, and then one more than Records were.
 	passingFailure atomic.Int64
+	// replayedAs is set if the message was replayed from a backout queue.
+	replayedAs *transport.Identity
+	// journals has those of the present attempt, and writtenTo the stored ones of the data sources that have committed
+	// it while a later one has not. halfCommitted is set as soon as that may be so.
+	journals      map[string]*database.Journal
+	writtenTo     map[*source][]byte
+	halfCommitted bool
+	// effects has its irreversible calls that have succeeded.
+	effects flow.Effects
 	// unclaimed has the job commit without a claim in the ledger.
 	unclaimed bool
 	// setAside keeps the job out of the rest of the current Run.
@@ -95,6 +106,25 @@ func NewJob(input *flow.Input, d transport.Delivery) *Job {
 		job.Condemn(d.Fault)
 	}
 	return job
+}
+
+// NewReplayedJob is NewJob for a message with the header transport.ReplayID.
+// readers names those that share the messages of its queue.
+func NewReplayedJob(input *flow.Input, d transport.Delivery, readers string) *Job {
+	id := transport.ReplayedIdentity(d, readers)
+	d.Headers = maps.Clone(d.Headers)
+	delete(d.Headers, transport.ReplayID)
+	job := NewJob(input, d)
+	job.replayedAs = &id
+	return job
+}
+
+// claim is what the ledger knows the job by.
+func (j *Job) claim() transport.Identity {
+	if j.replayedAs != nil {
+		return *j.replayedAs
+	}
+	return j.ID
 }
 
 // Condemn sends the job to its backout queue without running it.
@@ -121,7 +151,7 @@ func (j *Job) transit(policy *Policy) flow.Transit {
 	if input := j.Input; input != nil {
 		t.Transactional = input.Route == "" && (input.Transactional == nil || input.Transactional(j.Headers))
 	}
-	t.Suspected = j.Suspect != nil
+	t.Suspected, t.Effects = j.Suspect != nil, &j.effects
 	if j.blamedAt != nil {
 		t.BlamedAt = j.blamedAt.Node
 	}
@@ -133,7 +163,7 @@ func (j *Job) transit(policy *Policy) flow.Transit {
 
 // forgetWork is for a job whose attempt has been undone.
 func (j *Job) forgetWork() {
-	j.Outputs, j.Records, j.unclaimed = nil, 0, false
+	j.Outputs, j.Records, j.unclaimed, j.journals = nil, 0, false, nil
 	j.passingFailure.Store(0)
 }
 
@@ -146,10 +176,14 @@ func (j *Job) Name() string {
 	if j.Input.ReadsQueue() {
 		source = j.Input.Source.Queue
 	}
-	if j.origin().Key != "" {
-		return fmt.Sprintf("id %.40s of %s", j.origin().Key, source)
+	id := j.origin()
+	if j.replayedAs != nil {
+		id = j.ID
 	}
-	return fmt.Sprintf("position %d of %s", j.origin().Position, source)
+	if id.Key != "" {
+		return fmt.Sprintf("id %.40s of %s", id.Key, source)
+	}
+	return fmt.Sprintf("position %d of %s", id.Position, source)
 }
 
 // threshold is the flow's backoutThreshold as it applies to the job.
@@ -221,7 +255,7 @@ func (j *Job) EndSpan() {
 
 // backoutCopy is the original message, untouched, with the reason beside it.
 func (j *Job) backoutCopy(flowName string, ids *outputIDs) flow.Output {
-	node, reason := j.placeOf(j.verdict)
+	node, reason := j.placeOf(j.partlyWritten(j.verdict))
 	return flow.Output{Broker: j.Input.Broker, Outgoing: transport.Outgoing{
 		Queue: j.Input.BackoutQueue, Data: j.Data, Headers: j.Headers, ID: ids.of(j.origin(), backoutOrdinal),
 		Notes: message.Headers{
@@ -231,6 +265,7 @@ func (j *Job) backoutCopy(flowName string, ids *outputIDs) flow.Output {
 			transport.BackoutAttempts: {strconv.Itoa(j.attempts)},
 			transport.BackoutTime:     {time.Now().UTC().Format(time.RFC3339Nano)},
 			transport.BackoutQueue:    {j.Input.Source.Queue},
+			transport.BackoutLineage:  {j.origin().Lineage()},
 		},
 	}}
 }

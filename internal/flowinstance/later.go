@@ -26,7 +26,7 @@ type deferral struct {
 // ResumeJob wraps a message that has waited. id is what the copy is claimed and acknowledged under.
 func ResumeJob(input *flow.Input, id transport.Identity, c waiting.Copy) *Job {
 	job := NewJob(input, transport.Delivery{ID: id, Data: c.Data, Headers: c.Headers, Sent: c.Origin.Sent})
-	job.firstID, job.attempts = new(c.Origin.ID), c.Attempts
+	job.firstID, job.attempts, job.effects = new(c.Origin.ID), c.Attempts, c.Effects
 	if c.Attempts > 0 {
 		job.lastFailure = &flow.Error{Node: c.Node, Err: errors.New(c.Error)}
 	}
@@ -41,7 +41,7 @@ func (j *Job) origin() transport.Identity {
 	if j.firstID != nil {
 		return *j.firstID
 	}
-	return j.ID
+	return j.claim()
 }
 
 // isToBlame reports whether a doubtful failure is known to be the job's own. Evidence from before a wait still
@@ -69,7 +69,9 @@ func (j *Job) reasonOf(err error) string {
 }
 
 // CanWait reports whether the job's message could be kept on a waiting queue.
-func (j *Job) CanWait() bool { return j.Retries != nil && j.Retries.Check(j.Data, j.Headers) == nil }
+func (j *Job) CanWait() bool {
+	return j.Retries != nil && len(j.writtenTo) == 0 && j.Retries.Check(j.Data, j.Headers, j.effects) == nil
+}
 
 // Follow sends the job to wait behind another of its key, without running it. It must be one that CanWait.
 // ended is called once its message is acknowledged, or by Undefer.
@@ -150,7 +152,7 @@ func (j *Job) leavingCopy(flowName string, ids *outputIDs) flow.Output {
 		return j.backoutCopy(flowName, ids)
 	}
 	c := waiting.Copy{
-		Data: j.Data, Headers: j.Headers, Attempts: j.attempts,
+		Data: j.Data, Headers: j.Headers, Attempts: j.attempts, Effects: j.effects,
 		Origin: transport.Origin{ID: j.origin(), Sent: j.Sent, Queue: j.Input.Source.Queue},
 	}
 	if j.lastFailure != nil {

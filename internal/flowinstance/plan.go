@@ -37,6 +37,7 @@ type Plan struct {
 	Evidence evidence.Log
 
 	sources []*source // in name order, the order in which units borrow
+	writers []*source // those that it writes, in the order of their commits
 	// caps has a token for each place that is taken.
 	caps        map[*flow.Cap]chan struct{}
 	awaitingCap atomic.Int32
@@ -46,8 +47,10 @@ type Plan struct {
 
 type source struct {
 	*database.Source
-	writes bool
-	ledger *ledger.Ledger
+	// index is its place in the plan's sources. later is set on a writer that does not commit first.
+	index         int
+	writes, later bool
+	ledger        *ledger.Ledger
 	// turnstile bounds how many of this flow's instances stand in the pool's
 	// queue. The pool serves in order, so flows take turns however large they are.
 	turnstile chan struct{}
@@ -80,6 +83,10 @@ func NewPlan(graph *flow.Graph, resources flow.Resources, log zerolog.Logger) (*
 		}
 		p.sources[i].writes = p.sources[i].writes || use.Writes
 	}
+	for i, s := range p.sources {
+		s.index = i
+	}
+	p.findWriters()
 	return p, nil
 }
 
@@ -161,33 +168,42 @@ func (p *Plan) WaitingTheirTurn(wanted *database.Source) int {
 	return 0
 }
 
-// EnsureLedger creates or checks the ledger ahead of the first unit, which would otherwise do it.
+// EnsureLedger creates or checks the ledgers ahead of the first unit, which would otherwise do it.
 func (p *Plan) EnsureLedger(ctx context.Context) error {
-	i := p.ledgerIndex()
+	for _, s := range p.writers {
+		if err := s.ensureLedger(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *source) ensureLedger(ctx context.Context) error {
 	// An older version's instances may hold every connection until they stop.
-	stats := p.sources[i].Pool().Stats()
-	if p.sources[i].ledger.Verified() || p.sources[i].PerInstance() && stats.Active >= stats.MaxSize {
+	stats := s.Pool().Stats()
+	if s.ledger.Verified() || s.PerInstance() && stats.Active >= stats.MaxSize {
 		return nil
 	}
-	session, err := p.sources[i].Acquire(ctx)
+	session, err := s.Acquire(ctx)
 	if err != nil {
 		return err
 	}
 	defer session.Release()
-	return p.sources[i].ledger.Ensure(ctx, session)
+	return s.ledger.Ensure(ctx, session)
 }
 
 // CanPruneAside reports whether pruning on a further connection would gain anything, and keep no unit from one.
 // PostgreSQL's ledger has few rows, so a slow pass there means a slow or distant database.
 func (p *Plan) CanPruneAside() bool {
-	s := p.sources[p.ledgerIndex()]
-	stats := s.Pool().Stats()
-	return s.Product() == database.MySQL && !s.PerInstance() && stats.Waiting == 0 && stats.Active+1 < stats.Cap
-}
-
-// ledgerIndex finds the one data source that an exactly-once flow writes.
-func (p *Plan) ledgerIndex() int {
-	return slices.IndexFunc(p.sources, func(s *source) bool { return s.writes })
+	gains := false
+	for _, s := range p.writers {
+		stats := s.Pool().Stats()
+		if s.PerInstance() || stats.Waiting > 0 || stats.Active+1 >= stats.Cap {
+			return false
+		}
+		gains = gains || s.Product() == database.MySQL
+	}
+	return gains
 }
 
 func (s *source) acquireInTurn(ctx context.Context) (*database.Session, error) {

@@ -150,7 +150,7 @@ func (r *run) process(ctx context.Context, job *Job) {
 	if job.runs() {
 		u.turnTo(job, &r.policy)
 		rows, hooks := len(u.rows.rows), len(u.hooks)
-		err := r.walk(ctx, job)
+		err := r.runJob(ctx, job)
 		if u.doom != nil {
 			return
 		}
@@ -175,6 +175,17 @@ func (r *run) process(ctx context.Context, job *Job) {
 	if !job.runs() {
 		job.Outputs = append(job.Outputs, job.leavingCopy(r.plan.Graph.Name, &u.ids))
 	}
+}
+
+// runJob takes a job through the flow, with the journals that several written data sources call for.
+func (r *run) runJob(ctx context.Context, job *Job) error {
+	if err := r.unit.openJournals(); err != nil {
+		return r.unit.fail(failure.Mark(failure.Environment, err), job)
+	}
+	if err := r.walk(ctx, job); err != nil {
+		return err
+	}
+	return job.finishJournals()
 }
 
 func (r *run) record(jobs []*Job) {
@@ -257,27 +268,4 @@ func (r *run) skipRepeats(ctx context.Context, part []*Job) error {
 		return r.finish(ctx, part[:len(part)/2], part[len(part)/2:])
 	}
 	return r.finish(ctx, part)
-}
-
-// finishRepeats gives the jobs that the ledger already has their stored outputs, and counts them.
-func (r *run) finishRepeats(ctx context.Context, jobs []*Job) (repeats int, err error) {
-	i := r.plan.ledgerIndex()
-	session, err := r.unit.connections.get(ctx, i)
-	if err != nil {
-		return 0, err
-	}
-	found, err := r.plan.sources[i].ledger.Find(ctx, session, identities(jobs))
-	r.unit.connections.release(ctx)
-	if err != nil {
-		return 0, err
-	}
-	for _, job := range jobs {
-		if outputs, repeated := found[job.ID]; repeated {
-			job.Outcome, job.Outputs = Repeated, outputs
-		}
-		if job.BlocksKey() {
-			r.setAsideBehind(job)
-		}
-	}
-	return len(found), nil
 }

@@ -5,8 +5,6 @@ import (
 	"time"
 
 	"github.com/integrationserver/integrationserver/internal/flow"
-	"github.com/integrationserver/integrationserver/internal/flowinstance/internal/ledger"
-	"github.com/integrationserver/integrationserver/internal/transport"
 	"github.com/integrationserver/integrationserver/pkg/failure"
 )
 
@@ -37,25 +35,15 @@ func (u *unit) begin(ctx context.Context) error {
 	}
 	u.begun = true
 	if u.exactlyOnce {
-		i := u.plan.ledgerIndex()
 		u.claimedAt = time.Now()
-		if err := u.plan.sources[i].ledger.Claim(ctx, u.connections.sessions[i], identities(u.jobs), u.claimedAt); err != nil {
-			return u.fail(err, nil)
+		for _, s := range u.plan.writers {
+			if err := s.ledger.Claim(ctx, u.connections.sessions[s.index], s.toClaim(u.jobs), u.claimedAt); err != nil {
+				return u.fail(err, nil)
+			}
 		}
 	}
 	u.beginning = false
 	return nil
-}
-
-// identities lists the jobs that are not set aside.
-func identities(jobs []*Job) []transport.Identity {
-	ids := make([]transport.Identity, 0, len(jobs))
-	for _, job := range jobs {
-		if !job.setAside {
-			ids = append(ids, job.ID)
-		}
-	}
-	return ids
 }
 
 func (u *unit) countOverhead(start time.Time, waitedBefore time.Duration) {
@@ -71,22 +59,24 @@ func (u *unit) commit(ctx context.Context) error {
 		return err
 	}
 	if u.exactlyOnce {
-		if err := u.holdOutputs(ctx); err != nil {
-			return u.fail(err, nil)
+		for _, s := range u.plan.writers {
+			if err := u.storeOutputs(ctx, s); err != nil {
+				return u.fail(err, nil)
+			}
 		}
 	}
 	defer u.countOverhead(time.Now(), u.connections.waited)
 	// Sources that are only read go first, so that nothing can fail after the writes are in.
-	for _, writers := range []bool{false, true} {
-		for i, session := range u.connections.sessions {
-			if u.plan.sources[i].writes != writers {
-				continue
-			}
-			if err := session.Commit(ctx); err != nil {
-				u.doubt(err)
-				return u.fail(err, nil)
-			}
+	for i, session := range u.connections.sessions {
+		if u.plan.sources[i].writes {
+			continue
 		}
+		if err := session.Commit(ctx); err != nil {
+			return u.fail(err, nil)
+		}
+	}
+	if err := u.commitWriters(ctx); err != nil {
+		return u.fail(err, nil)
 	}
 	return nil
 }
@@ -118,21 +108,6 @@ func (u *unit) doubt(err error) {
 	if failure.KindOf(err) != failure.Own {
 		u.plan.Graph.Doubt()
 	}
-}
-
-func (u *unit) holdOutputs(ctx context.Context) error {
-	i := u.plan.ledgerIndex()
-	var entries []ledger.Entry
-	for _, job := range u.jobs {
-		if job.unclaimed {
-			if err := u.plan.sources[i].ledger.Unclaim(ctx, u.connections.sessions[i], job.ID); err != nil {
-				return err
-			}
-		} else if len(job.Outputs) > 0 {
-			entries = append(entries, ledger.Entry{ID: job.ID, Outputs: job.Outputs})
-		}
-	}
-	return u.plan.sources[i].ledger.Hold(ctx, u.connections.sessions[i], entries, u.claimedAt)
 }
 
 // end rolls back whatever is still open, and readies the unit for other jobs.

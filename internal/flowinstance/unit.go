@@ -71,6 +71,12 @@ func (u *unit) Insert(ctx context.Context, row flow.Row) error {
 		return err
 	}
 	if len(u.scopes) == 0 && len(row.By.Caps()) == 0 {
+		if journal := u.journal(row.DataSource, row.By, ""); journal != nil {
+			if err := journal.NoteWrite(); err != nil || journal.Replays() {
+				u.account.Release(size)
+				return err
+			}
+		}
 		u.rows.add(u.current, row, size)
 		u.CountRecords(1)
 		if u.hasManyRows() {
@@ -106,9 +112,9 @@ func (u *unit) Use(ctx context.Context, by *flow.Step, dataSource, statement str
 			s.savedOn = append(s.savedOn, session)
 		}
 	}
-	session.Memory = u.account
+	session.Memory, session.Journal = u.account, u.journal(dataSource, by, statement)
 	err = work(session)
-	session.Memory = nil
+	session.Memory, session.Journal = nil, nil
 	site := databaseSite(by, statement)
 	if err == nil {
 		u.notePassed(site)

@@ -158,7 +158,6 @@ func TestWhatCannotBeMetIsRefused(t *testing.T) {
 		{"fusionScheme: manual", "i IN", "needs fusionTargetPeCount"},
 		{"fusionTargetPeCount: 2", "i IN", "has no effect without fusionScheme: manual"},
 		{"fusionType: channelIsolation", "i IN", "has no effect without a subflow that is parallel"},
-		{"delivery: exactlyOnce", "i IN; a SAVE; b SAVE2", "cannot commit as one"},
 		{legacy, "i IN; a SUB, parallel: {width: 128}; b SUB, parallel: {width: 128}", "the limit of 256 processing elements"},
 	} {
 		if f := compile(c.workload, c.nodes); !strings.Contains(f.Problems.Error(), c.want) {

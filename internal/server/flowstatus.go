@@ -32,6 +32,8 @@ type FlowStatus struct {
 	MaxInstances int               `json:"maxInstances"`
 	DataSources  []string          `json:"dataSources,omitempty"`
 	Inputs       []InputStatus     `json:"inputs"`
+	// AtLeastOnce names what a crash can make the flow do twice. Of a flow that is cut, the first element has it.
+	AtLeastOnce []string `json:"atLeastOnce,omitempty"`
 	// NotRunnable is set on one of ACE's flows that was refused. It is stopped, and Problems say why.
 	NotRunnable bool     `json:"notRunnable,omitempty"`
 	Problems    []string `json:"problems,omitempty"`
@@ -84,6 +86,9 @@ func (f *deployedFlow) status() FlowStatus {
 	status := FlowStatus{Name: f.Name, Delivery: f.Workload.Delivery, MaxInstances: f.Workload.Instances(), Element: f.placed()}
 	if !slices.ContainsFunc(f.Graph.DataSources, func(use flow.DataSourceUse) bool { return use.Writes }) {
 		status.Delivery = f.whole.Workload.Delivery // which is decided where the flow writes
+	}
+	if f.Name == f.whole.Name {
+		status.AtLeastOnce = f.whole.AtLeastOnce()
 	}
 	for _, use := range f.Graph.DataSources {
 		status.DataSources = append(status.DataSources, use.Name)

@@ -16,7 +16,7 @@ import (
 	"github.com/integrationserver/integrationserver/pkg/message"
 )
 
-// replayBatch is small because a crash between sending a batch and removing it leaves it on both queues.
+// replayBatch is how many messages a crash can leave on both queues. Flows know the second of each for a repeat.
 const replayBatch = 100
 
 // Selection chooses messages of a backout queue. A message must meet every condition that is set.
@@ -222,10 +222,11 @@ func (r *replay) move(ctx context.Context, deliveries []transport.Delivery, remo
 			r.result.Unrouted++
 			continue
 		}
+		replayID := transport.ReplayIDOf(d)
 		maps.DeleteFunc(d.Headers, func(name string, _ []string) bool { return transport.IsBackoutHeader(name) })
 		batch = append(batch, transport.Outgoing{
-			Queue: to, Data: d.Data, Headers: d.Headers, Notes: message.Headers{}, // it fitted once, so it must again
-			ID: fmt.Sprintf("replay-%s%d-%d", d.ID.Key, d.ID.Position, d.Sent),
+			Queue: to, Data: d.Data, Headers: d.Headers, ID: "replay-" + replayID,
+			Notes: message.Headers{transport.ReplayID: {replayID}}, // a note, since the message must fit as it did before
 		})
 		ids = append(ids, d.ID)
 	}

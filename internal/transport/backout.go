@@ -14,13 +14,17 @@ const (
 	BackoutTime     = "Backout-Time"
 	// BackoutQueue is the queue that the message came from.
 	BackoutQueue = "Backout-Queue"
+	// BackoutLineage is the message's Identity.Lineage.
+	BackoutLineage = "Backout-Lineage"
 )
 
 // WaitingOrigin is the note that marks the copy of a message that waits for another attempt.
 const WaitingOrigin = "Waiting-Origin"
 
 // IsBackoutCopy reports whether the message is set aside for good.
-func (o *Outgoing) IsBackoutCopy() bool { return len(o.Notes) > 0 && !o.IsWaitingCopy() }
+func (o *Outgoing) IsBackoutCopy() bool {
+	return len(o.Notes) > 0 && !o.IsWaitingCopy() && o.Notes[ReplayID] == nil
+}
 
 // IsWaitingCopy reports whether the message is to come back to the input that it has left.
 func (o *Outgoing) IsWaitingCopy() bool { return o.Notes[WaitingOrigin] != nil }
@@ -28,7 +32,7 @@ func (o *Outgoing) IsWaitingCopy() bool { return o.Notes[WaitingOrigin] != nil }
 // IsBackoutHeader reports whether a header is one that a backout copy gains.
 func IsBackoutHeader(name string) bool {
 	switch name {
-	case BackoutFlow, BackoutNode, BackoutError, BackoutAttempts, BackoutTime, BackoutQueue:
+	case BackoutFlow, BackoutNode, BackoutError, BackoutAttempts, BackoutTime, BackoutQueue, BackoutLineage:
 		return true
 	}
 	return false

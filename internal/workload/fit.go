@@ -3,7 +3,6 @@ package workload
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/integrationserver/integrationserver/internal/document"
 	"github.com/integrationserver/integrationserver/internal/flow"
@@ -33,12 +32,9 @@ func (r *Resolution) fitDelivery(graph *flow.Graph, problems *document.Problems)
 	switch {
 	case len(written) == 0:
 		obstacle = "it writes no data source; its outputs carry ids by which repeats can be dropped"
-	case unstable >= 0 && len(written) == 1:
+	case unstable >= 0:
 		obstacle = fmt.Sprintf("broker %s cannot tell a message that comes again from a new one; set messageIds: true on it if every message has an id of its own",
 			graph.Inputs[unstable].Broker)
-	case len(written) > 1:
-		obstacle = fmt.Sprintf("it writes %s, which cannot commit as one; use a flow for each, with a queue between them",
-			strings.Join(written, " and "))
 	}
 
 	delivery := r.value("delivery")

@@ -23,6 +23,8 @@ type pruner struct {
 	progress chan struct{}
 	// took is the time that the last pass spent on the database.
 	took time.Duration
+	// replaysPrunedAt is when a pass last took in the keys of replayed messages, which any input can have.
+	replaysPrunedAt time.Time
 	// turn is held for a pass.
 	turn sync.Mutex
 }
@@ -132,13 +134,18 @@ func (p *pruner) expiredKeys(ctx context.Context) (map[string]time.Time, error) 
 func (p *pruner) prune(ctx context.Context, keysToo bool) ([]transport.Identity, error) {
 	p.turn.Lock()
 	defer p.turn.Unlock()
-	c := &chore{done: make(chan error, 1)}
+	c := &chore{keysBefore: map[string]time.Time{}, done: make(chan error, 1)}
 	if keysToo {
 		var err error
 		c.keysBefore, err = p.expiredKeys(ctx)
 		if err != nil {
 			return nil, err
 		}
+	}
+	retention := p.flow.scheduler.currentSettings().IDRetention
+	if time.Since(p.replaysPrunedAt) > min(retention, time.Minute) {
+		p.replaysPrunedAt = time.Now()
+		c.keysBefore[transport.ReplaySource] = time.Now().Add(-retention)
 	}
 	for _, r := range p.flow.readers {
 		progress, positioned := r.receiver.(transport.Progress)

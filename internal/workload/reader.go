@@ -147,9 +147,12 @@ func (r *reader) receive(ctx context.Context, window transport.Window) ([]transp
 
 func (r *reader) newJob(d transport.Delivery) *flowinstance.Job {
 	var job *flowinstance.Job
-	if r.readsCopies() {
+	switch {
+	case r.readsCopies():
 		job = flowinstance.ResumeJob(r.input, d.ID, waiting.Read(d))
-	} else {
+	case r.input.ReadsQueue() && d.Headers[transport.ReplayID] != nil:
+		job = flowinstance.NewReplayedJob(r.input, d, r.sharedName(d))
+	default:
 		job = flowinstance.NewJob(r.input, d)
 	}
 	if r.retrier != nil {
@@ -163,6 +166,14 @@ func (r *reader) newJob(d transport.Delivery) *flowinstance.Job {
 		job.Key = h.copies.Key(d.ID) // an expression need not give the same twice
 	}
 	return job
+}
+
+// sharedName is the same for all readers that share the messages of a delivery's queue.
+func (r *reader) sharedName(d transport.Delivery) string {
+	if r.flow.plan.Resources.Brokers[r.input.Broker].Guarantees().Offsets { // its identities differ between partitions
+		return r.input.Source.Queue + " " + r.input.Source.Consumer
+	}
+	return d.ID.Source
 }
 
 func (r *reader) evaluator(e *expression.Expression) keyFunc {

@@ -33,6 +33,7 @@ func (r *rig) writeACESample(s *harness.Server) {
 		if path.Ext(name) == ".policyxml" {
 			text = r.policy()
 		}
+		text = strings.Replace(text, `coordinatedTransaction" override="yes"`, `coordinatedTransaction"`, 1) // as most flows come
 		if r.noOutput {
 			text = strings.Replace(text, "RETURN TRUE", "RETURN FALSE", 1)
 		}

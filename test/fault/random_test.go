@@ -14,7 +14,8 @@ var (
 	messages      = flag.Int("messages", 2000, "the least number of messages in TestRandomFaults; one in 1,000 is bad")
 	kills         = flag.Int("kills", 3, "how often TestRandomFaults kills the server")
 	networkFaults = flag.Int("faults", 8, "how many network faults TestRandomFaults causes")
-	delivery      = flag.String("delivery", "exactlyOnce", "the guarantee in TestRandomFaults; atLeastOnce should fail it")
+	delivery      = flag.String("delivery", "", "the guarantee in TestRandomFaults, if not the default; atLeastOnce should fail it")
+	replays       = flag.Int("replays", 1, "how often TestRandomFaults kills the server during a replay")
 )
 
 func TestRandomFaults(t *testing.T) {
@@ -27,14 +28,19 @@ func TestRandomFaults(t *testing.T) {
 
 func randomFaults(t *testing.T, db *testserver.Database, broker brokerKind) {
 	began := time.Now()
+	workload := "additionalInstances: 3, startInstancesWhenFlowStarts: true"
+	if *delivery != "" {
+		workload += ", delivery: " + *delivery
+	}
 	r := start(t, db, setup{
 		broker:   broker,
-		workload: "additionalInstances: 3, startInstancesWhenFlowStarts: true, delivery: " + *delivery,
+		workload: workload,
 		source:   "maxSize: 4, statementTimeout: 2s, idleTransactionTimeout: 2s, connectTimeout: 2s",
 	})
 	s := newStorm(r, *seed, badEvery(1000))
 	network := s.networkFaults(*networkFaults)
-	s.run(*messages, slices.Concat(network, slices.Repeat([]fault{s.kill}, *kills)))
+	inReplays := slices.Repeat([]fault{s.replayAndKill}, *replays)
+	s.run(*messages, slices.Concat(network, inReplays, slices.Repeat([]fault{s.kill}, *kills)))
 
 	b := r.audit()
 	t.Logf("seed %d: %d messages, %d kills, %d network faults: %d rows, %d backouts, %d repeats, %d lost; "+

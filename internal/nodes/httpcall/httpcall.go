@@ -51,8 +51,7 @@ type Answer struct {
 	host, line string
 }
 
-// Do fails only if no whole response comes.
-func (cl *Client) Do(c *flow.Context, request *http.Request, timeout time.Duration) (*Answer, error) {
+func (cl *Client) send(c *flow.Context, request *http.Request, timeout time.Duration) (*Answer, error) {
 	client := http.Client{Transport: cl.Connections, CheckRedirect: func(_ *http.Request, via []*http.Request) error {
 		if len(via) > cl.Redirects {
 			return http.ErrUseLastResponse

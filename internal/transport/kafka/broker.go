@@ -131,7 +131,7 @@ func (b *Broker) Send(ctx context.Context, batch []transport.Outgoing) error {
 			return err
 		}
 		if b.known(batch[i].Queue).limit == 0 {
-			if err := b.Declare(ctx, transport.Queue{Name: batch[i].Queue, Backout: len(batch[i].Notes) > 0}); err != nil {
+			if err := b.Declare(ctx, transport.Queue{Name: batch[i].Queue, Backout: batch[i].IsBackoutCopy()}); err != nil {
 				return err
 			}
 		}

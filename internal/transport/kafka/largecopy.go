@@ -44,7 +44,7 @@ func (b *Broker) sendLargeCopy(ctx context.Context, out *transport.Outgoing) err
 	err = produceOne(ctx, client, encode(out))
 	switch {
 	case !errors.Is(err, kerr.MessageTooLarge):
-	case len(out.Notes) > 0:
+	case out.IsBackoutCopy():
 		err = produceInParts(ctx, client, out, int(b.batchLimit(out.Queue)))
 	default:
 		// A replay goes to a topic that other programs may read, and those could not join parts.

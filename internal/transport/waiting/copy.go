@@ -2,6 +2,7 @@ package waiting
 
 import (
 	"crypto/sha256"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"strconv"
@@ -19,6 +20,7 @@ const (
 	nodeHeader     = ownPrefix + "Node"
 	blamedHeader   = ownPrefix + "Blamed-At"
 	errorHeader    = ownPrefix + "Error"
+	effectsHeader  = ownPrefix + "Effects"
 )
 
 // Copy is a message that has left its input to wait, with what is known of its attempts.
@@ -33,6 +35,8 @@ type Copy struct {
 	// Blamed is set once evidence has shown that its doubtful failures at the node BlamedAt are its own.
 	Blamed   bool
 	BlamedAt string
+	// Effects has the outcomes of its calls that have succeeded, and that must not be made again.
+	Effects map[string][]byte
 	// Due is when it may be tried again. It is zero for a copy that waits behind another of its order key.
 	Due time.Time
 }
@@ -50,7 +54,17 @@ func (c Copy) outgoing(queue, id string) transport.Outgoing {
 	if c.Blamed {
 		notes[blamedHeader] = []string{transport.HeaderText(c.BlamedAt)}
 	}
-	return transport.Outgoing{Queue: queue, Data: c.Data, Headers: escape(c.Headers), ID: id, Notes: notes}
+	return transport.Outgoing{Queue: queue, Data: c.Data, Headers: storedHeaders(c.Headers, c.Effects), ID: id, Notes: notes}
+}
+
+// storedHeaders has the effects among the headers, since notes may be cut short.
+func storedHeaders(headers message.Headers, effects map[string][]byte) message.Headers {
+	stored := escape(headers)
+	if len(effects) > 0 {
+		encoded, _ := json.Marshal(effects) // it has only text and bytes
+		stored[effectsHeader] = []string{string(encoded)}
+	}
+	return stored
 }
 
 // IsFollower reports whether a copy is to wait behind another, and not for a time.
@@ -67,6 +81,7 @@ func Read(d transport.Delivery) Copy {
 	if c.Origin.ID.Source == "" {
 		c.Origin = transport.Origin{ID: d.ID, Sent: d.Sent}
 	}
+	_ = json.Unmarshal([]byte(d.Headers.Get(effectsHeader)), &c.Effects) // most copies have none
 	attempts, _ := strconv.Atoi(d.Headers.Get(attemptsHeader))
 	c.Attempts = max(0, attempts)
 	return c

@@ -127,9 +127,9 @@ func (r *Retries) Occupied(ctx context.Context) ([]transport.QueueState, error) 
 
 // Check says why the store could not keep a message whole. That takes one from another broker with wider limits,
 // or one with very large headers.
-func (r *Retries) Check(data []byte, headers message.Headers) error {
+func (r *Retries) Check(data []byte, headers message.Headers, effects map[string][]byte) error {
 	probe := transport.Outgoing{Queue: r.Prefix, Data: data, Notes: message.Headers{}}
-	switch size := headerBytes(escape(headers)); {
+	switch size := headerBytes(storedHeaders(headers, effects)); {
 	case size > mostHeaders:
 		return fmt.Errorf("its headers take %d bytes; the limit for a waiting message is %d", size, mostHeaders)
 	case size > fewHeaders:

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/integrationserver/integrationserver/internal/database"
@@ -18,6 +19,10 @@ import (
 
 // pruneRows is about the most rows that one call deletes, which keeps a statement short after a long stop.
 const pruneRows = "100000"
+
+// replayMemory is how much longer the key of a replayed message stays. Its repeat comes only when someone
+// replays again what a crash has left on the backout queue. The outputs do not stay with it.
+const replayMemory = 365 * 24 * time.Hour
 
 type keyStatements struct {
 	insert                                   *database.Insert
@@ -58,7 +63,11 @@ func (l *Ledger) claimKeys(ctx context.Context, s *database.Session, ids []trans
 	}
 	var rows []any
 	for _, digest := range slices.Sorted(maps.Keys(sources)) { // units that claim in one order cannot deadlock
-		rows = append(rows, []byte(digest), int64(0), sourceID(sources[digest]), at.UnixNano(), nil)
+		claimed := at
+		if strings.HasPrefix(sources[digest]+" ", transport.ReplaySource+" ") {
+			claimed = at.Add(replayMemory)
+		}
+		rows = append(rows, []byte(digest), int64(0), sourceID(sources[digest]), claimed.UnixNano(), nil)
 	}
 	if len(sources) < len(ids) {
 		return ErrClaimed

@@ -30,7 +30,7 @@ func Headers(out *transport.Outgoing) message.Headers {
 
 // WithoutIDs returns a replayed message with the id that it had before it was backed out, and no other.
 func WithoutIDs(out transport.Outgoing) transport.Outgoing {
-	out.ID, out.Headers = "", maps.Clone(out.Headers)
+	out.ID, out.Headers, out.Notes = "", maps.Clone(out.Headers), message.Headers{}
 	delete(out.Headers, transport.MessageID)
 	if id := out.Headers[originalID]; id != nil {
 		out.Headers[transport.MessageID] = id

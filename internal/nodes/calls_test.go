@@ -1,0 +1,109 @@
+package nodes_test
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/integrationserver/integrationserver/internal/flowinstance"
+	"github.com/integrationserver/integrationserver/test/flowtest"
+	"github.com/integrationserver/integrationserver/test/testserver"
+)
+
+// till is a service that notes the Idempotency-Key of each call, and answers with the call's number.
+type till struct {
+	url string
+	mu  sync.Mutex
+	// keys has one for each call, and drop is how many more get no answer.
+	keys []string
+	drop int
+}
+
+func newTill(t *testing.T) *till {
+	s := &till{}
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_, _ = io.Copy(io.Discard, r.Body)
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.keys = append(s.keys, r.Header.Get("Idempotency-Key"))
+		if s.drop > 0 {
+			s.drop--
+			panic(http.ErrAbortHandler)
+		}
+		fmt.Fprint(w, len(s.keys))
+	}))
+	t.Cleanup(server.Close)
+	s.url = server.URL
+	return s
+}
+
+func (s *till) calls() []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.keys)
+}
+
+func (s *till) node(name, more string) string {
+	return fmt.Sprintf("\n- {name: %s, type: httpRequest, method: POST, url: '%s', into: receipt, %s}", name, s.url, more)
+}
+
+const saveReceipt = "\n- {name: save, type: insert, dataSource: DB, table: receipts, columns: {n: vars.receipt}}"
+
+func TestACallThatHasSucceededIsNotRepeatedByARetry(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct{ settings, before, remedy string }{
+		"an outage": {"{}", "", "CREATE TABLE receipts (n INTEGER)"},
+		"attempts":  {"{backoutThreshold: 1000}", "CREATE TABLE receipts (n INTEGER REFERENCES t (n))", "INSERT INTO t VALUES (1), (2)"},
+		"delays": {
+			"{backoutThreshold: 1000, retryDelays: [100ms]}", "CREATE TABLE receipts (n INTEGER REFERENCES t (n))", "INSERT INTO t VALUES (1), (2)",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			rig, db, service := flowtest.NewRig(t), testserver.Postgres(t), newTill(t)
+			db.Exec(t, "CREATE TABLE t (n INTEGER PRIMARY KEY)")
+			if c.before != "" {
+				db.Exec(t, c.before)
+			}
+			rig.AddSource("DB", db.URL)
+			plan := input + "- {name: each, type: split}" + service.node("charge", "") + saveReceipt
+			f := run(t, rig, c.settings, plan)
+			rig.Put("IN", "[5, 5]")
+			began := time.Now()
+			testserver.Eventually(t, "it has been tried for a while", func() bool {
+				return len(service.calls()) > 0 && time.Since(began) > time.Second
+			})
+			db.Exec(t, c.remedy)
+			testserver.Eventually(t, "it is applied", func() bool { return f.Status().Processed == 1 })
+			keys, sum := service.calls(), db.Int(t, "SELECT sum(n) FROM receipts")
+			if len(keys) != 2 || keys[0] == keys[1] || sum != 1+2 {
+				t.Errorf("the calls had the keys %q, and the receipts add up to %d", keys, sum)
+			}
+		})
+	}
+}
+
+func TestACallHasTheSameKeyWheneverItsMessageIsRun(t *testing.T) {
+	t.Parallel()
+	rig, service := flowtest.NewRig(t), newTill(t)
+	plan := rig.Plan(input + service.node("a", "") + service.node("b", "") + service.node("own", `headers: {Idempotency-Key: "'mine'"}`))
+	runAfresh := func(source string) {
+		flowinstance.New(plan).Run(t.Context(), flowtest.Jobs(plan, source, "1"), flowinstance.Policy{BackoutThreshold: 1})
+	}
+	service.drop = 1
+	runAfresh("first") // the answer to a is lost
+	runAfresh("first")
+	runAfresh("second")
+	keys := service.calls()
+	if len(keys) != 7 || keys[0] != keys[1] || len(keys[0]) != 36 || keys[3] != "mine" {
+		t.Fatalf("keys: %q", keys)
+	}
+	if distinct := slices.Compact(slices.Sorted(slices.Values(keys))); len(distinct) != 5 {
+		t.Errorf("two nodes, or two messages, share a key: %q", keys)
+	}
+}
