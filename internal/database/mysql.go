@@ -26,8 +26,10 @@ const (
 )
 
 type mysql struct {
-	driver *gomysql.Config
-	cfg    Config
+	driver      *gomysql.Config
+	cfg         Config
+	authorities string // the file of sslrootcert, if any
+	tlsRemedy   string // set if TLS is verified by default
 }
 
 func newMySQL(a address, cfg Config) (dialect, error) {
@@ -52,8 +54,14 @@ func newMySQL(a address, cfg Config) (dialect, error) {
 		"clientFoundRows=true", "tinyInt1IsBool=true", "maxAllowedPacket=" + strconv.Itoa(mysqlMaxPacket),
 		"time_zone=" + url.QueryEscape("'+00:00'"), "connectionAttributes=program_name:" + applicationName,
 	}
+	m := &mysql{cfg: cfg}
+	var tlsMode string
 	for _, o := range a.options {
 		switch o.name {
+		case "tls":
+			tlsMode = o.value
+		case "sslrootcert":
+			m.authorities = o.value
 		case "user":
 			a.user = o.value
 		case "password":
@@ -68,6 +76,18 @@ func newMySQL(a address, cfg Config) (dialect, error) {
 			query = append(query, o.name+"="+url.QueryEscape(o.value))
 		}
 	}
+	switch {
+	case tlsMode != "":
+	case m.authorities != "":
+		tlsMode = "true"
+	case network == "unix":
+		tlsMode = "false"
+	case cfg.staysLocal(cmp.Or(host.host, "localhost")):
+		tlsMode = "preferred"
+	default:
+		tlsMode, m.tlsRemedy = "true", mysqlTLSRemedy
+	}
+	query = append(query, "tls="+url.QueryEscape(tlsMode))
 	c, err := gomysql.ParseDSN(network + "(" + target + ")/?" + strings.Join(query, "&"))
 	if err == nil {
 		err = c.Apply(gomysql.Charset("utf8mb4", c.Collation))
@@ -75,8 +95,12 @@ func newMySQL(a address, cfg Config) (dialect, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the URL's options: %w", err)
 	}
+	if m.authorities != "" && (c.TLS == nil || c.TLS.InsecureSkipVerify) {
+		return nil, errors.New("the URL's sslrootcert has no effect unless tls is true")
+	}
 	c.User, c.Passwd, c.DBName, c.Logger = a.user, a.password, a.database, mysqlLogger{cfg.Logger}
-	return &mysql{c, cfg}, nil
+	m.driver = c
+	return m, nil
 }
 
 // mysqlLogger keeps the driver from writing to standard error.
@@ -88,8 +112,13 @@ func (m *mysql) connect(ctx context.Context) (*link, error) {
 	if _, err := m.cfg.owner(); err != nil {
 		return nil, err
 	}
-	return dialLink(ctx, func(s *sockets) (driver.Conn, error) {
-		cfg := m.driver.Clone()
+	cfg := m.driver.Clone()
+	if m.authorities != "" {
+		if err := trustAuthorities(cfg, m.authorities); err != nil {
+			return nil, err
+		}
+	}
+	l, err := dialLink(ctx, func(s *sockets) (driver.Conn, error) {
 		cfg.DialFunc = s.DialContext
 		c, err := gomysql.NewConnector(cfg)
 		if err != nil {
@@ -97,6 +126,7 @@ func (m *mysql) connect(ctx context.Context) (*link, error) {
 		}
 		return c.Connect(ctx)
 	})
+	return l, explainTLS(err, m.tlsRemedy)
 }
 
 func (m *mysql) greet(ctx context.Context, c *pool.Conn) (*backend, error) {

@@ -24,8 +24,9 @@ const (
 )
 
 type postgres struct {
-	driver pq.Config
-	cfg    Config
+	driver    pq.Config
+	cfg       Config
+	tlsRemedy string // set if TLS is verified by default
 }
 
 // A postgresSession is a server process. Its id alone may have been reused.
@@ -53,7 +54,12 @@ func newPostgres(a address, cfg Config) (dialect, error) {
 	if c.TargetSessionAttrs == pq.TargetSessionAttrsPreferStandby {
 		return nil, errors.New("target_session_attrs cannot be prefer-standby: the driver would never stop trying hosts that are down")
 	}
-	if c.SSLMode == "" && c.SSLNegotiation != pq.SSLNegotiationDirect {
+	var tlsRemedy string
+	switch {
+	case c.SSLMode != "":
+	case postgresLeavesMachine(c, cfg):
+		c.SSLMode, tlsRemedy = pq.SSLModeVerifyFull, postgresTLSRemedy
+	case c.SSLNegotiation != pq.SSLNegotiationDirect:
 		c.SSLMode = pq.SSLModePrefer
 	}
 	if c.ApplicationName == "" {
@@ -62,7 +68,7 @@ func newPostgres(a address, cfg Config) (dialect, error) {
 	if len(c.Multi) > 0 && c.ConnectTimeout == 0 {
 		c.ConnectTimeout = hostPatience
 	}
-	return &postgres{c, cfg}, nil
+	return &postgres{c, cfg, tlsRemedy}, nil
 }
 
 // postgresDSN writes the address in pq's keyword form, where a later setting wins.
@@ -110,7 +116,7 @@ func (p *postgres) connect(ctx context.Context) (*link, error) {
 		return c.Connect(ctx)
 	})
 	if err != nil {
-		return nil, err
+		return nil, explainTLS(err, p.tlsRemedy)
 	}
 	l.renewer = &renewer{conn: l.driverConn, every: postgresRenewal}
 	return l, nil

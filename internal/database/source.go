@@ -61,6 +61,8 @@ type Config struct {
 	// SetupScriptName stands for the script in errors.
 	SetupScriptName string
 	Logger          zerolog.Logger
+
+	loopback func(host string) bool // lets a test pass its own server off as another machine
 }
 
 // owner is "" if sessions carry no name.

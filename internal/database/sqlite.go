@@ -6,8 +6,10 @@ import (
 	"database/sql/driver"
 	"errors"
 	"fmt"
+	"io/fs"
 	"math"
 	"net/url"
+	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -36,6 +38,7 @@ type sqlite struct {
 	path      string
 	cfg       Config
 	noAttach  bool
+	creates   bool // the file, if there is none
 	// opening is held to connect, because two connections that turn a new file
 	// to WAL at once can fail in spite of the busy time-out.
 	opening turnstile
@@ -58,7 +61,10 @@ func newSQLite(a address, cfg Config) (dialect, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &sqlite{connector, path, cfg, slices.Contains(a.options, attachOff), newTurnstile()}, nil
+	return &sqlite{
+		connector: connector, path: path, cfg: cfg, opening: newTurnstile(),
+		noAttach: slices.Contains(a.options, attachOff), creates: !query.Has("mode") || query.Get("mode") == "rwc",
+	}, nil
 }
 
 // sqliteOptions adds the defaults to the URL's options. The driver would pass
@@ -96,6 +102,9 @@ func (s *sqlite) connect(ctx context.Context) (*link, error) {
 		return nil, err
 	}
 	defer s.opening.leave()
+	if err := s.createPrivately(); err != nil {
+		return nil, err
+	}
 	conn, err := s.connector.Connect(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", s.path, err)
@@ -113,6 +122,20 @@ func (s *sqlite) connect(ctx context.Context) (*link, error) {
 		sqlite3.Xsqlite3_limit(tls, in.handle, sqlite3.SQLITE_LIMIT_ATTACHED, 0)
 	}
 	return newLink(conn, &in)
+}
+
+// createPrivately makes a missing file for this account alone. SQLite would let all read it, and gives the files
+// beside it the same mode. One that exists is not opened, since closing it would release the process's locks on it.
+func (s *sqlite) createPrivately() error {
+	_, err := os.Stat(s.path)
+	if !s.creates || !errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	file, err := os.OpenFile(s.path, os.O_RDWR|os.O_CREATE, 0o600)
+	if err != nil {
+		return err
+	}
+	return file.Close()
 }
 
 // An interrupter stops a SQLite statement. The driver does that itself only up

@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"fmt"
 	"net/url"
-	"slices"
 	"strings"
 	"testing"
 
@@ -52,7 +51,7 @@ func sharedDatabase(t testing.TB, shared *sharedServer, e engine) *Database {
 
 func ownDatabase(t testing.TB, e engine, options []Option) *Database {
 	t.Helper()
-	s, err := newServer(e, slices.Contains(options, Durable))
+	s, err := newServer(e, options...)
 	require(t, err)
 	t.Cleanup(s.close)
 	s.owner = newDatabase(t, s)

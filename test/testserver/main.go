@@ -77,7 +77,7 @@ type sharedServer struct {
 
 func (s *sharedServer) get(t testing.TB, e engine) *Server {
 	t.Helper()
-	s.once.Do(func() { s.server, s.err = newServer(e, false) })
+	s.once.Do(func() { s.server, s.err = newServer(e) })
 	require(t, s.err)
 	return s.server
 }

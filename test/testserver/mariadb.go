@@ -46,9 +46,13 @@ func (m mariaDB) install(s *Server) (string, error) {
 }
 
 func (m mariaDB) command(s *Server, p port) command {
+	args := m.arguments(s.dir, s.durable)
+	if s.offersTLS {
+		args = append(args, "--ssl-cert="+s.Authority(), "--ssl-key="+s.dir.path("key.pem"))
+	}
 	return command{
 		path: s.program,
-		args: append(m.arguments(s.dir, s.durable),
+		args: append(args,
 			"--bind-address="+loopback, "--port="+p.String(), "--max-connections=300",
 			"--socket="+s.dir.path("socket"), "--pid-file="+s.dir.path("pid"),
 			"--init-file="+s.dir.path("init.sql"), "--character-set-server=utf8mb4"),

@@ -59,6 +59,9 @@ func (postgres) command(s *Server, p port) command {
 		"-D", s.dir.path("data"), "-h", loopback, "-p", p.String(),
 		"--unix_socket_directories=", "--max_connections=300",
 	}
+	if s.offersTLS {
+		args = append(args, "--ssl=on", "--ssl_cert_file="+s.Authority(), "--ssl_key_file="+s.dir.path("key.pem"))
+	}
 	if !s.durable {
 		args = append(args, "--fsync=off", "--full_page_writes=off", "--shared_buffers=32MB")
 	}

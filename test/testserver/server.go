@@ -2,6 +2,7 @@ package testserver
 
 import (
 	"crypto/rand"
+	"slices"
 	"sync/atomic"
 	"testing"
 
@@ -38,11 +39,15 @@ type Option int
 // for the disk; what it has committed still survives [Server.Kill].
 const Durable Option = 1
 
+// OffersTLS has the server offer TLS, with a certificate that [Server.Authority] vouches for.
+const OffersTLS Option = 2
+
 // A Server is a PostgreSQL or MariaDB server. Only one from [OwnPostgres] or
 // [OwnMariaDB] may be stopped, and by one goroutine at a time.
 type Server struct {
 	engine    engine
 	durable   bool
+	offersTLS bool
 	password  string // the superuser's
 	dir       folder
 	program   string
@@ -53,12 +58,17 @@ type Server struct {
 	owner     *Database    // nil on a shared server
 }
 
-func newServer(e engine, durable bool) (_ *Server, err error) {
-	s := &Server{engine: e, durable: durable, password: rand.Text()}
+func newServer(e engine, options ...Option) (_ *Server, err error) {
+	s := &Server{engine: e, password: rand.Text()}
+	s.durable, s.offersTLS = slices.Contains(options, Durable), slices.Contains(options, OffersTLS)
 	if s.dir, err = newFolder(); err != nil {
 		return nil, err
 	}
-	if s.program, err = e.install(s); err == nil {
+	s.program, err = e.install(s)
+	if err == nil && s.offersTLS {
+		err = s.writeCertificate()
+	}
+	if err == nil {
 		s.port, err = onFreePort(s.start)
 	}
 	if err != nil {

@@ -24,8 +24,6 @@ type driver struct {
 	scheme string
 	// renamed keep their values, and settings are whole: name=value in lower case, to an option or to none.
 	renamed, settings map[string]string
-	// unsetTLS is the option for a URL that says nothing of TLS.
-	unsetTLS string
 }
 
 func driverOf(name string) (d driver, known bool) {
@@ -37,12 +35,17 @@ func driverOf(name string) (d driver, known bool) {
 				"user": "user", "password": "password", "sslmode": "sslmode", "sslrootcert": "sslrootcert", "options": "options",
 				"currentSchema": "search_path", "ApplicationName": "application_name",
 			},
-			settings: map[string]string{"ssl=true": "sslmode=verify-full", "ssl=": "sslmode=verify-full", "ssl=false": "", "tcpkeepalive=true": ""},
+			settings: map[string]string{
+				"ssl=true": "sslmode=verify-full", "ssl=": "sslmode=verify-full", "ssl=false": "sslmode=prefer",
+				"tcpkeepalive=true": "",
+			},
 		}, true
 	case "mysql", "mariadb":
 		return driver{
-			scheme:  name,
-			renamed: map[string]string{"user": "user", "password": "password"},
+			scheme: name,
+			renamed: map[string]string{
+				"user": "user", "password": "password", "serverSslCert": "sslrootcert", "sslrootcert": "sslrootcert",
+			},
 			settings: map[string]string{
 				"usessl=true": "tls=true", "usessl=false": "tls=false", "sslmode=disabled": "tls=false", "sslmode=disable": "tls=false",
 				"sslmode=preferred": "tls=preferred", "sslmode=required": "tls=skip-verify", "sslmode=trust": "tls=skip-verify",
@@ -51,7 +54,6 @@ func driverOf(name string) (d driver, known bool) {
 				"useunicode=true": "", "characterencoding=utf-8": "", "characterencoding=utf8": "", "servertimezone=utc": "",
 				"allowpublickeyretrieval=true": "", "tcpkeepalive=true": "",
 			},
-			unsetTLS: map[string]string{"mysql": "tls=preferred"}[name],
 		}, true
 	}
 	return d, false
@@ -112,9 +114,9 @@ func (d driver) options(query, more string) ([]string, error) {
 		}
 	}
 	// As in the drivers, an SSL mode wins over a plain yes or no.
-	for _, option := range append(implied, d.unsetTLS) {
+	for _, option := range implied {
 		name, _, _ := strings.Cut(option, "=")
-		if option != "" && !slices.ContainsFunc(stated, func(other string) bool { return strings.HasPrefix(other, name+"=") }) {
+		if !slices.ContainsFunc(stated, func(other string) bool { return strings.HasPrefix(other, name+"=") }) {
 			stated = append(stated, option)
 		}
 	}
