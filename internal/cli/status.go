@@ -106,6 +106,7 @@ func printStatus(out io.Writer, status server.Status) {
 	printElements(out, elementsOf(status.Flows))
 	printConcurrency(out, status.Flows)
 	printWaiting(out, status.Flows)
+	printRisks(out, status.Flows)
 	var members [][]any
 	for _, m := range memberRows(status.Cluster) {
 		members = append(members, append([]any{m.name}, m.figures...))

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"io"
 	"slices"
 
 	"github.com/integrationserver/integrationserver/internal/server"
@@ -52,4 +53,15 @@ func troubles(status server.Status) (all []trouble) {
 // rank is lower for a condition that needs attention sooner, and lowest for one that only a newer server knows.
 func rank(condition workload.Condition) int {
 	return slices.Index([]workload.Condition{workload.Stuck, workload.Failing, workload.Limited, workload.Healthy, workload.Idle, workload.Off}, condition)
+}
+
+// printRisks qualifies the flows' delivery. A risk is no trouble, since nothing has gone wrong yet.
+func printRisks(out io.Writer, flows []server.FlowStatus) {
+	var rows [][]any
+	for _, f := range flows {
+		for _, risk := range f.Risks {
+			rows = append(rows, []any{f.Name, risk})
+		}
+	}
+	table(out, "FLOW\tAT RISK", rows)
 }

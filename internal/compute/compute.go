@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/integrationserver/integrationserver/internal/compute/bridge"
+	"github.com/integrationserver/integrationserver/internal/database"
 	"github.com/integrationserver/integrationserver/internal/esql"
 	"github.com/integrationserver/integrationserver/internal/esql/resolve"
 	"github.com/integrationserver/integrationserver/internal/esql/syntax"
@@ -148,7 +149,7 @@ func (n *properties) prepareDataSources(s *flow.Setup) {
 	if n.code.Evaluates && n.DataSource != "" {
 		uses = append(slices.Clip(uses), resolve.DataSourceUse{Writes: true})
 	}
-	writes := map[string]bool{}
+	writes, statements := map[string]bool{}, map[string][]database.SQL{}
 	for _, use := range uses {
 		if use.Passthru != "" {
 			use.Writes = checkPassthru(s, use)
@@ -166,10 +167,42 @@ func (n *properties) prepareDataSources(s *flow.Setup) {
 			n.dataSources = append(n.dataSources, use.Name)
 		}
 		writes[use.Name] = writes[use.Name] || use.Writes
+		if use.Writes {
+			statements[use.Name] = append(statements[use.Name], sqlOf(use))
+		}
 	}
 	for _, name := range n.dataSources {
-		s.UseDataSource(name, writes[name])
+		s.UseSQL(name, writes[name], statements[name]...)
 	}
+}
+
+// sqlOf is nil for a use that may run anything, such as a procedure or a computed PASSTHRU.
+func sqlOf(use resolve.DataSourceUse) database.SQL {
+	if use.Table != nil {
+		return tableName(use.Table)
+	}
+	statement, err := database.ParsePositional(use.Passthru)
+	if err != nil {
+		return nil
+	}
+	return statement
+}
+
+// tableName is empty if a message chooses the table.
+func tableName(table *resolve.Table) database.TableName {
+	var parts []string
+	for _, word := range []*syntax.Word{table.Schema, &table.Name} {
+		switch {
+		case word == nil:
+		case word.Expr != nil:
+			return ""
+		case word.Quoted:
+			parts = append(parts, `"`+strings.ReplaceAll(word.Text, `"`, `""`)+`"`)
+		default:
+			parts = append(parts, word.Text)
+		}
+	}
+	return database.TableName(strings.Join(parts, "."))
 }
 
 func checkPassthru(s *flow.Setup, use resolve.DataSourceUse) (writes bool) {

@@ -59,6 +59,9 @@ type Config struct {
 	ResolveUserVariables bool `key:"resolveUserVariableEnvVars" default:"false" help:"Fill in references to the environment and to files under UserVariables"`
 	ServerConfVersion    *int `key:"serverConfVersion" help:"Marks the file as ACE's: a ListenerPort of 0 is then the default port, and openTelemetryEnabled is false unless set"`
 
+	// Disposable is set for a server whose databases are thrown away after use.
+	Disposable bool
+
 	expander yamlfile.Expander
 	// ignored names the keys of ACE's that are set and have no effect.
 	ignored []string

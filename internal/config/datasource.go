@@ -88,7 +88,7 @@ func (c *Config) Database(entry document.Entry[DataSource]) database.Config {
 		return d
 	}
 	cfg := database.Config{
-		Name: entry.Key, URL: d.URL, Dir: c.Dir, PerInstance: d.PerInstance(),
+		Name: entry.Key, URL: d.URL, Dir: c.Dir, PerInstance: d.PerInstance(), Disposable: c.Disposable,
 		StatementTimeout: d.StatementTimeout, IdleTransactionTimeout: d.IdleTransactionTimeout, SetupScript: d.script,
 		Pool: pool.Config{
 			Name: entry.Key, InitialSize: d.InitialSize, MinIdle: d.MinIdle, MaxSize: d.MaxSize, Shared: d.ClusterMaxSize != nil,

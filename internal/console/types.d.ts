@@ -49,6 +49,7 @@ type Flow = {
   diagnosis: { condition: Condition; text: string; node?: string };
   since?: string;
   delivery: string;
+  risks?: string[];
   inputs: Input[] | null;
   dataSources?: string[];
   maxInstances: number;

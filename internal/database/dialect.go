@@ -79,6 +79,14 @@ type sessionEnder interface {
 	endAll(ctx context.Context, via *pool.Conn, owner string) (gone bool, err error)
 }
 
+// An inspector is a dialect with tables that do not share the fate of a transaction. See Guard.
+type inspector interface {
+	// inspect returns the cause and the remedy if the catalogue shows that a target leads to one.
+	inspect(ctx context.Context, s *Session, targets []target) (string, error)
+	// audit asks whether the open transaction has written one.
+	audit(ctx context.Context, s *Session) (finding, error)
+}
+
 func newDialect(a address, cfg Config) (dialect, error) {
 	switch a.product {
 	case PostgreSQL:
@@ -102,6 +110,15 @@ type backend struct {
 	noReturning           bool
 	unlimitedWrites       bool // the database itself times out only queries
 
+	// xid, if set, names the session's XA transactions. They are for flows that call procedures, which could
+	// otherwise commit the claims of messages that have not run yet.
+	xid                string
+	mayOutlastRollback bool // some tables keep what a transaction wrote
+	// unsafe is why, by the URL's own choice, a commit is not permanent. risk is the remedy where the server's
+	// settings are the cause.
+	unsafe, risk string
+
+	schema       string // MySQL's current database
 	reloadRights string // a statement, where a session does not see all grants without one
 	denials      uint64 // the source's count when it last ran
 

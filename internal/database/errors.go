@@ -11,6 +11,9 @@ import (
 // ErrTooManyRows is wrapped by the error of a query that passes its row limit.
 var ErrTooManyRows = errors.New("the query returned too many rows")
 
+var errUndeclaredWrite = errors.New("the flow is taken only to read this data source, but the statement writes, " +
+	"perhaps through a view or a function; use an sql node with writes: true, or declare the write in your own node type")
+
 // IsDuplicate reports whether err is a unique or exclusion violation.
 func IsDuplicate(err error) bool { return tagOf(err) == tagDuplicate }
 
@@ -88,6 +91,8 @@ const (
 	tagDuplicate
 	tagMissingTable
 	tagLogin
+	tagReadOnly
+	tagSealed   // a procedure has tried to end a transaction that it cannot
 	tagDenied   // a right is missing: see Session.reloadRights
 	tagDoubtful // the code does not settle the kind: see judging.review
 )
@@ -132,6 +137,13 @@ func kindOfClass(state string) verdict {
 // bounded, which is ctx with the client's deadline.
 func (s *Session) failed(ctx, bounded context.Context, r request, err error) error {
 	v, err := s.judge(ctx, bounded, r, err)
+	switch {
+	case v.tag == tagReadOnly && s.readOnly: // the database is no demoted primary
+		v.fate, err = keep, fmt.Errorf("%w: %w", errUndeclaredWrite, err)
+	case v.tag == tagSealed && r.user:
+		err = fmt.Errorf("a procedure may not commit or roll back the transaction that calls it, "+
+			"or messages could be lost; take that out of it: %w", err)
+	}
 	if v.fate == keep {
 		v = s.aftermath(ctx, r, v, err)
 	}

@@ -86,7 +86,7 @@ func TestSilentLoginIsUnreachable(t *testing.T) {
 func TestLostCommitReply(t *testing.T) {
 	eachServer(t, func(t *testing.T, db *testserver.Database) {
 		proxy, url := db.Proxy(t)
-		lost := proxy.LoseReply([]byte("COMMIT"))
+		lost := proxy.LoseReply([]byte(pick(db, "COMMIT\x00", "COMMIT", "")))
 		source := openSource(t, Config{URL: url, SetupScript: keyedTable})
 		s, row := acquire(t, source), []any{int64(1), "a"}
 		must(t, s.Begin(t.Context(), true))

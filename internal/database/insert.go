@@ -52,6 +52,9 @@ func (s *Session) bindRows(ctx context.Context, ins *Insert, values []any) (*ins
 	if err != nil {
 		return nil, nil, err
 	}
+	if err := s.checkTargets(ctx, p.targets); err != nil {
+		return nil, nil, err
+	}
 	width := len(p.columns)
 	if len(values)%width != 0 {
 		return nil, nil, s.source.mark(failure.Environment, fmt.Errorf("%d values do not make rows of %d columns", len(values), width))

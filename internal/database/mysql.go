@@ -3,6 +3,7 @@ package database
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"database/sql/driver"
 	"errors"
 	"fmt"
@@ -163,11 +164,18 @@ func (m *mysql) greet(ctx context.Context, c *pool.Conn) (*backend, error) {
 	}
 	b := &backend{
 		identity:    session,
-		beginRead:   "START TRANSACTION",
+		beginRead:   "START TRANSACTION READ ONLY",
 		beginWrite:  "START TRANSACTION",
 		deadline:    statementTimeout + networkGrace,
 		maxBytes:    packet - valueOverhead,
 		noReturning: !strings.Contains(variables["version"], "MariaDB"),
+		schema:      schema,
+		risk:        mysqlRisk(variables),
+
+		mayOutlastRollback: true,
+	}
+	if variables["wsrep_on"] != "ON" { // Galera has no XA
+		b.xid = "'" + rand.Text() + "'"
 	}
 	b.unlimitedWrites = variables["max_statement_time"] == ""
 	if schema != "" {

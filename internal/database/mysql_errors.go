@@ -14,6 +14,7 @@ import (
 const (
 	mysqlUnknownThread    = 1094
 	mysqlUnknownSavepoint = 1305
+	mysqlWrongXAState     = 1399
 	mysqlFirstRegexpError = 3685
 	mysqlLastRegexpError  = 3700
 )
@@ -44,7 +45,7 @@ func (*mysql) classify(err error) (verdict, bool) {
 		// An ambiguous name, a wrong number of columns, or a required column
 		// left out. The statement is at fault, whatever the message holds.
 		return verdict{kind: failure.Environment}, true
-	case 1213:
+	case 1213, 1614: // the second is for an XA transaction
 		return verdict{kind: failure.Deadlock}, true
 	case 1317: // query killed
 		return verdict{kind: failure.Doubtful}, true
@@ -61,7 +62,9 @@ func (*mysql) classify(err error) (verdict, bool) {
 	case 1040, 1203: // too many connections
 		return verdict{kind: failure.Overload, fate: abandon}, true
 	case 1290, 1792, 1836: // read-only: a demoted primary
-		return verdict{kind: failure.Environment, fate: replace}, true
+		return verdict{kind: failure.Environment, fate: replace, tag: tagReadOnly}, true
+	case mysqlWrongXAState:
+		return verdict{kind: failure.Environment, tag: tagSealed}, true
 	case 1146:
 		return verdict{kind: failure.Environment, tag: tagMissingTable}, true
 	case 1044, 1142, 1143, 1370:
@@ -101,10 +104,14 @@ func (*mysql) review(_ context.Context, _ *Session, _ request, v verdict) verdic
 // transaction. MySQL has no variable that tells.
 func (*mysql) transaction(ctx context.Context, c *pool.Conn) (transactionState, error) {
 	const probe = "SAVEPOINT integrationserver_probe"
-	if _, err := c.ExecContext(ctx, probe); err != nil {
+	_, err := c.ExecContext(ctx, probe)
+	if errors.Is(err, &gomysql.MySQLError{Number: mysqlWrongXAState}) { // an XA transaction that takes no more work
+		return txEnded, nil
+	}
+	if err != nil {
 		return txEnded, err
 	}
-	_, err := c.ExecContext(ctx, "RELEASE "+probe)
+	_, err = c.ExecContext(ctx, "RELEASE "+probe)
 	if errors.Is(err, &gomysql.MySQLError{Number: mysqlUnknownSavepoint}) {
 		return txEnded, nil
 	}

@@ -110,6 +110,7 @@ func parseColumns(names []string) (columns []identifier, indexes map[string]int,
 type insertPlan struct {
 	*Insert
 	product  Product
+	targets  []target
 	table    string
 	columns  []string // quoted
 	key      []int
@@ -149,6 +150,7 @@ func newPlan(ins *Insert, names insertNames, product Product, d writing) *insert
 	p := &insertPlan{
 		Insert:  ins,
 		product: product,
+		targets: ins.traitsOn(product).targets,
 		table:   strings.Join(quote(names.table), "."),
 		columns: quote(names.columns),
 		key:     names.key,

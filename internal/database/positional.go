@@ -73,11 +73,12 @@ func readPositional(l *lexer) (f positionalForm, err error) {
 		if f.call, ts, err = readCall(l, ts); err != nil {
 			return f, err
 		}
+		f.targets = []target{{*f.call, calls}}
 		if f.verb = "CALL"; !ts[len(ts)-1].is(")") {
 			suffix = "()"
 		}
 	} else {
-		f.traits = traitsOf(ts)
+		f.traits = traitsOf(l.text, ts)
 		f.changes, f.returns = mainClause(ts)
 	}
 

@@ -47,6 +47,9 @@ func newPostgres(a address, cfg Config) (dialect, error) {
 	if err := a.refuse(ownTimeouts, "statement_timeout", "lock_timeout", "idle_in_transaction_session_timeout"); err != nil {
 		return nil, err
 	}
+	if slices.ContainsFunc(a.options, turnsSynchronousCommitOff) {
+		return nil, errors.New("the URL cannot turn synchronous_commit off: a message is acknowledged once its commit is on disk")
+	}
 	c, err := pq.NewConfig(postgresDSN(a))
 	if err != nil {
 		return nil, fmt.Errorf("the URL's options: %w", err)
@@ -69,6 +72,11 @@ func newPostgres(a address, cfg Config) (dialect, error) {
 		c.ConnectTimeout = hostPatience
 	}
 	return &postgres{c, cfg, tlsRemedy}, nil
+}
+
+func turnsSynchronousCommitOff(o option) bool {
+	return strings.EqualFold(o.name, "synchronous_commit") &&
+		slices.Contains([]string{"off", "false", "no", "0"}, strings.ToLower(o.value))
 }
 
 // postgresDSN writes the address in pq's keyword form, where a later setting wins.
@@ -124,24 +132,36 @@ func (p *postgres) connect(ctx context.Context) (*link, error) {
 
 func (p *postgres) greet(ctx context.Context, c *pool.Conn) (*backend, error) {
 	var session postgresSession
-	const self = asLogin + "SELECT pid, " + postgresStarted + " FROM pg_stat_activity WHERE pid = pg_backend_pid()"
-	if err := c.QueryRowxContext(ctx, self).Scan(&session.pid, &session.started); err != nil {
+	const self = asLogin + "SELECT pid, " + postgresStarted + ", current_setting('fsync') " +
+		"FROM pg_stat_activity WHERE pid = pg_backend_pid()"
+	var fsync string
+	if err := c.QueryRowxContext(ctx, self).Scan(&session.pid, &session.started, &fsync); err != nil {
 		return nil, err
 	}
-	b := &backend{beginRead: "BEGIN", deadline: p.cfg.StatementTimeout + networkGrace, maxBytes: postgresMaxBytes}
+	b := &backend{deadline: p.cfg.StatementTimeout + networkGrace, maxBytes: postgresMaxBytes}
+	if fsync == "off" {
+		b.risk = "set fsync to on"
+	}
+	var limits string
 	if announcedPID(c) == session.pid {
 		b.identity = session
-		if _, err := c.ExecContext(ctx, p.limits("SESSION")); err != nil {
+		if _, err := c.ExecContext(ctx, p.limits("SESSION")+"; "+awaitFlush(false)); err != nil {
 			return nil, err
 		}
 	} else {
 		// A pooler makes up the id that it announces. The process that answered
 		// will serve others, so it must keep no setting and never be terminated.
-		b.pooler, b.beginRead = true, "BEGIN; "+p.limits("LOCAL")
+		b.pooler, limits = true, "; "+p.limits("LOCAL")
 		p.cfg.Logger.Debug().Str("dataSource", p.cfg.Name).Msg("connected through a pooler; statements will not be prepared")
 	}
-	b.beginWrite = b.beginRead
+	// Each transaction looks again, since a reload of the server's settings reaches open sessions too.
+	b.beginRead, b.beginWrite = "BEGIN READ ONLY"+limits, "BEGIN"+limits+"; "+awaitFlush(true)
 	return b, nil
+}
+
+// awaitFlush has commits wait for the disk, in the session or in its transaction. It lowers no stricter setting.
+func awaitFlush(local bool) string {
+	return fmt.Sprintf("SELECT set_config('synchronous_commit', 'on', %t) WHERE current_setting('synchronous_commit') = 'off'", local)
 }
 
 // announcedPID returns the process id given at login, which pq does not export.

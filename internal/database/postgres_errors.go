@@ -36,7 +36,9 @@ func (*postgres) classify(err error) (verdict, bool) {
 	case "57P01", "57P02", "57P03", "57P05", "25P03", "25P04", "40003": // the session is ending, or in doubt
 		return lostSession, true
 	case "25006": // read-only: a demoted primary
-		return verdict{kind: failure.Environment, fate: replace}, true
+		return verdict{kind: failure.Environment, fate: replace, tag: tagReadOnly}, true
+	case "2D000":
+		return verdict{kind: failure.Environment, tag: tagSealed}, true
 	case "26000": // a prepared statement has been deallocated
 		return verdict{kind: failure.Transient, fate: replace}, true
 	case "42P01":

@@ -46,6 +46,13 @@ func (s *Session) Call(ctx context.Context, r Routine) (out Outcome, err error) 
 	if c.routine, err = parseRoutineName(r.Schema, r.Name); err != nil {
 		return out, s.refuseText(r.Options, "42000", err)
 	}
+	called := target{c.routine, calls}
+	if r.Returns {
+		called.action = invokes
+	}
+	if err := s.checkTargets(ctx, []target{called}); err != nil {
+		return out, err
+	}
 	err = s.perform(ctx, true, true, func() (err error) {
 		out, err = s.source.dialect.call(ctx, c)
 		return err

@@ -41,6 +41,9 @@ func (s *Session) Run(ctx context.Context, p *Positional, values []any, o Option
 	if err := s.wouldCommit(f.traits); err != nil {
 		return t, 0, s.refuseText(o, "25001", err)
 	}
+	if err := s.checkTargets(ctx, f.targets); err != nil {
+		return t, 0, err
+	}
 	// A routine's signature gives the types, and a cast could only miss it.
 	r, err := s.bindPositional(f.parts, values, o, f.verb != "CALL")
 	if err != nil {

@@ -29,6 +29,12 @@ type Session struct {
 	cause      error // what spoiled the transaction
 	savepoints []int
 	hasTurn    bool // at the source's writer turnstile
+
+	// These describe the open transaction.
+	readOnly bool
+	sealed   bool // no procedure can end it
+	guard    *Guard
+	auditDue bool // before it commits, however recent the last audit is
 }
 
 // A request is one statement on its way to the driver.
@@ -86,6 +92,9 @@ func (s *Session) statement(ctx context.Context, st *Statement, args []any, run 
 	if err := s.wouldCommit(f.traits); err != nil {
 		return s.source.mark(failure.Environment, err)
 	}
+	if err := s.checkTargets(ctx, f.targets); err != nil {
+		return err
+	}
 	r, err := s.bindStatement(st, args)
 	defer s.clearArgs()
 	if err != nil {
@@ -109,7 +118,7 @@ func (s *Session) wouldCommit(t traits) error {
 
 // afterStatement fails if the statement was a call that ended the transaction.
 func (s *Session) afterStatement(ctx context.Context, verb string) error {
-	if s.source.Product() == MySQL && verb == "CALL" && s.InTransaction() {
+	if s.source.Product() == MySQL && verb == "CALL" && s.InTransaction() && !s.sealed {
 		return s.confirmTransaction(ctx)
 	}
 	return nil
@@ -119,7 +128,7 @@ func (s *Session) afterStatement(ctx context.Context, verb string) error {
 // transaction if it takes several statements or passes through a pooler.
 func (s *Session) perform(ctx context.Context, writes, several bool, work func() error) error {
 	if !s.InTransaction() && (several || s.backend.pooler) {
-		if err := s.Begin(ctx, writes); err != nil {
+		if err := s.Begin(ctx, true); err != nil {
 			return err
 		}
 		if err := work(); err != nil {
@@ -127,6 +136,9 @@ func (s *Session) perform(ctx context.Context, writes, several bool, work func()
 			return err
 		}
 		return s.Commit(ctx)
+	}
+	if writes && s.readOnly && s.source.Product() == SQLite { // which has no read-only transactions
+		return s.source.mark(failure.Environment, errUndeclaredWrite)
 	}
 	if writes {
 		if err := s.takeTurn(ctx); err != nil {

@@ -47,6 +47,8 @@ type Config struct {
 	// PerInstance says that the caller keeps a session for each flow instance,
 	// so the source opens none ahead unless Pool asks for it.
 	PerInstance bool
+	// Disposable says that the database is thrown away after use, so its commits need not outlast a crash.
+	Disposable bool
 	// StatementTimeout bounds each statement, and two thirds of it bounds each
 	// wait for a lock. The default is 30 seconds.
 	StatementTimeout time.Duration
@@ -86,6 +88,7 @@ type Source struct {
 	writer turnstile // nil where the database takes many writers at once
 
 	denials atomic.Uint64 // counts the statements refused for want of a right
+	risk    atomic.Value  // that of the latest backend
 
 	script    []scriptStatement
 	setupTurn turnstile
@@ -130,7 +133,7 @@ func (s *Source) poolConfig() pool.Config {
 	cfg := s.cfg.Pool
 	cfg.Name, cfg.Logger, cfg.FailFast = s.cfg.Name, s.cfg.Logger, true
 	cfg.Hooks = pool.Hooks{
-		Opened: func(ctx context.Context, c *pool.Conn) (any, error) { return s.dialect.greet(ctx, c) },
+		Opened: s.greet,
 		Sever:  func(raw driver.Conn) { raw.(*link).sever() },
 	}
 	if ender, ok := s.dialect.(sessionEnder); ok {
@@ -139,6 +142,26 @@ func (s *Source) poolConfig() pool.Config {
 		}
 	}
 	return cfg
+}
+
+func (s *Source) greet(ctx context.Context, c *pool.Conn) (any, error) {
+	b, err := s.dialect.greet(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	s.risk.Store(b.risk)
+	return b, nil
+}
+
+// Risk says how the database's own settings can lose what it has committed, as the latest connection found them.
+// It is empty if they cannot, and does no I/O.
+func (s *Source) Risk() string {
+	remedy, _ := s.risk.Load().(string)
+	if remedy == "" {
+		return ""
+	}
+	return fmt.Sprintf("data source %s confirms commits before they are on disk, so a crash there loses messages: %s",
+		s.cfg.Name, remedy)
 }
 
 // Name returns the data source's name.

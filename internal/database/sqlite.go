@@ -162,8 +162,22 @@ func (in *interrupter) closing(closeConn func() error) error {
 	return closeConn()
 }
 
-func (s *sqlite) greet(context.Context, *pool.Conn) (*backend, error) {
-	return &backend{beginRead: "BEGIN", beginWrite: "BEGIN IMMEDIATE", deadline: s.cfg.StatementTimeout, maxBytes: sqliteMaxBytes}, nil
+func (s *sqlite) greet(ctx context.Context, c *pool.Conn) (*backend, error) {
+	b := &backend{beginRead: "BEGIN", beginWrite: "BEGIN IMMEDIATE", deadline: s.cfg.StatementTimeout, maxBytes: sqliteMaxBytes}
+	const full = 2
+	var synchronous int
+	var journal string
+	err := c.QueryRowxContext(ctx, "SELECT * FROM pragma_synchronous, pragma_journal_mode").Scan(&synchronous, &journal)
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("%s: %w", s.path, err)
+	case s.cfg.Disposable:
+	case synchronous < full:
+		b.unsafe = "the URL sets synchronous below FULL, so a power cut loses commits: take that out of the URL"
+	case journal == "off" || journal == "memory":
+		b.unsafe = "the URL sets journal_mode to " + journal + ", so a crash leaves half a transaction: take that out of the URL"
+	}
+	return b, nil
 }
 
 // quote uses backticks, since SQLite takes an unknown name in double quotes for

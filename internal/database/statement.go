@@ -63,6 +63,16 @@ func (s *Statement) Params() []string { return slices.Clone(s.params) }
 // for one that plainly reads.
 func (s *Statement) Writes() bool { return s.writes }
 
+// Selects reports whether the statement is a query of tables. It may still call a function that writes.
+func (s *Statement) Selects() bool {
+	for _, f := range s.forms {
+		if f.err == nil && !f.selects {
+			return false
+		}
+	}
+	return true
+}
+
 // OnlyChangesRows reports whether the statement is an INSERT, UPDATE or the
 // like with no RETURNING clause, whose only result is a count.
 func (s *Statement) OnlyChangesRows() bool {
@@ -166,7 +176,7 @@ func paramsOf(ts tokens) (names []string, indexes map[string]int) {
 // newForm gives each use of a parameter a placeholder of its own, so that
 // PostgreSQL can infer a different type for each.
 func newForm(text string, ts tokens, product Product, indexes map[string]int) form {
-	f := form{traits: traitsOf(ts)}
+	f := form{traits: traitsOf(text, ts)}
 	var b strings.Builder
 	from := ts[0].start
 	for _, t := range ts {

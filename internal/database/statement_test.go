@@ -59,9 +59,15 @@ func TestRefusedStatements(t *testing.T) {
 
 func TestWrites(t *testing.T) {
 	for text, want := range map[string]bool{
-		"SELECT a, replace(b, 'x', 'y'), t.update FROM s.t, u JOIN v ON f(a) ORDER BY a, g(b)": false,
-		"WITH c AS (SELECT a FROM t) SELECT * FROM c":                                          false,
-		"(SELECT a FROM t) UNION (SELECT a FROM (SELECT a FROM u) x)":                          false,
+		"SELECT a, replace(b, 'x', 'y'), t.update FROM s.t, u JOIN v ON (a) ORDER BY a, lower(b)":              false,
+		"WITH c (a) AS (SELECT count(*) OVER (), CAST(a AS numeric(5)) FROM t) SELECT * FROM c WHERE a IN (1)": false,
+		"SELECT book(:id) FROM t":                                     true,
+		"SELECT a FROM t WHERE a = abs(book (a))":                     true,
+		"SELECT mine.lower(a) FROM t":                                 true,
+		`SELECT "lower"(a) FROM t`:                                    true,
+		"SELECT nextval('s') FROM t":                                  true,
+		"WITH c AS (SELECT a FROM t) SELECT * FROM c":                 false,
+		"(SELECT a FROM t) UNION (SELECT a FROM (SELECT a FROM u) x)": false,
 		"SHOW TABLES":                                           false,
 		"VALUES (1)":                                            false,
 		"SELECT book(:a)":                                       true,

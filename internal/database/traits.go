@@ -6,27 +6,33 @@ import "slices"
 type traits struct {
 	verb          string
 	query         bool // a SELECT or the like, with no clause that writes
-	readsOnly     bool // a query that cannot be a way to call a function
+	selects       bool // a query of tables, and not just a way to call a function
+	readsOnly     bool // such a query that calls only built-in functions
 	changesRows   bool // its count of affected rows means something
 	returning     bool // it has a RETURNING clause
 	definesSchema bool // MySQL commits before it
+	targets       []target
 }
 
-func traitsOf(ts tokens) traits {
+func traitsOf(text string, ts tokens) traits {
 	verb := ts.at(slices.IndexFunc(ts, func(t token) bool { return !t.is("(") }))
 	t := traits{verb: verb.text, returning: slices.ContainsFunc(ts, func(t token) bool { return t.is("RETURNING") })}
 	switch {
 	case verb.is("SHOW"):
-		t.query, t.readsOnly = true, true
+		t.query, t.selects = true, true
 	case verb.isAny("SELECT", "WITH", "VALUES"):
 		t.changesRows = verb.is("WITH") && hasChange(ts)
 		t.query = !hasChange(ts) && !slices.ContainsFunc(ts, func(t token) bool { return t.is("INTO") })
-		t.readsOnly = t.query && selectsFromTables(ts)
+		t.selects = t.query && selectsFromTables(ts)
 	case verb.isAny("INSERT", "UPDATE", "DELETE", "MERGE", "REPLACE"):
 		t.changesRows = true
 	case verb.isAny("CREATE", "ALTER", "DROP", "TRUNCATE", "RENAME", "GRANT", "REVOKE", "LOCK", "ANALYZE", "OPTIMIZE", "REPAIR", "CHECK", "FLUSH"):
 		t.definesSchema = !ts.at(1).is("TEMPORARY")
 	}
+	if !t.definesSchema {
+		t.targets = sqlText{text, ts}.targets()
+	}
+	t.readsOnly = t.selects && !invokesRoutine(t.targets)
 	return t
 }
 

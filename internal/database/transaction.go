@@ -26,13 +26,23 @@ const (
 // Rollback has been called since.
 func (s *Session) InTransaction() bool { return s.state != txNone }
 
-// Begin starts a transaction. On SQLite, one that writes waits here for its turn.
-func (s *Session) Begin(ctx context.Context, writes bool) error {
+// Begin starts a transaction. One that does not write is read-only. On SQLite, one that does waits here for its turn.
+func (s *Session) Begin(ctx context.Context, writes bool) error { return s.begin(ctx, writes, nil) }
+
+// BeginGuarded starts a transaction that writes, and whose writes must all share its fate.
+func (s *Session) BeginGuarded(ctx context.Context, g *Guard) error { return s.begin(ctx, true, g) }
+
+func (s *Session) begin(ctx context.Context, writes bool, g *Guard) error {
 	if s.InTransaction() {
 		return s.source.mark(failure.Environment, errors.New("a transaction is already open"))
 	}
 	if err := s.check(ctx); err != nil {
 		return err
+	}
+	if g != nil {
+		if err := g.admit(s.backend); err != nil {
+			return err
+		}
 	}
 	begin := s.backend.beginRead
 	if writes {
@@ -41,11 +51,15 @@ func (s *Session) Begin(ctx context.Context, writes bool) error {
 			return err
 		}
 	}
-	s.state = txOpen
+	s.state, s.readOnly, s.sealed = txOpen, !writes, g != nil && g.callsProcedures && s.backend.xid != ""
+	if s.sealed {
+		begin = "XA START " + s.backend.xid
+	}
 	if err := s.command(ctx, begin); err != nil {
 		s.cleanUp(ctx) // behind a pooler, begin is several statements
 		return err
 	}
+	s.guard = g
 	return nil
 }
 
@@ -57,7 +71,10 @@ func (s *Session) Commit(ctx context.Context) error {
 	}
 	err := s.check(ctx)
 	if err == nil {
-		err = s.command(ctx, "COMMIT")
+		err = s.auditCommit(ctx)
+	}
+	if err == nil {
+		err = s.commit(ctx)
 	}
 	if err == nil {
 		s.forgetTransaction()
@@ -82,14 +99,21 @@ func (s *Session) CheckDeferred(ctx context.Context) error {
 	return s.command(ctx, "SET CONSTRAINTS ALL IMMEDIATE")
 }
 
+func (s *Session) commit(ctx context.Context) error {
+	s.guard = nil // it has seen all that there is to see
+	if !s.sealed {
+		return s.command(ctx, "COMMIT")
+	}
+	if err := s.command(ctx, "XA END "+s.backend.xid); err != nil {
+		return err
+	}
+	return s.command(ctx, "XA COMMIT "+s.backend.xid+" ONE PHASE")
+}
+
 // Rollback undoes the transaction, if there is one, even if ctx has ended. If it
 // fails, the connection is given up, which undoes the transaction too.
 func (s *Session) Rollback(ctx context.Context) error {
 	if !s.InTransaction() {
-		return nil
-	}
-	if s.conn == nil {
-		s.forgetTransaction()
 		return nil
 	}
 	if ctx.Err() != nil {
@@ -97,7 +121,7 @@ func (s *Session) Rollback(ctx context.Context) error {
 		ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), networkGrace)
 		defer cancel()
 	}
-	err := s.command(ctx, "ROLLBACK")
+	err := s.rollback(ctx)
 	if err != nil && s.conn != nil {
 		s.lose(err, s.backend.identity != nil)
 	}
@@ -105,11 +129,25 @@ func (s *Session) Rollback(ctx context.Context) error {
 	return err
 }
 
+func (s *Session) rollback(ctx context.Context) error {
+	s.auditRollback(ctx)
+	command := "ROLLBACK"
+	if s.sealed && s.conn != nil {
+		_ = s.command(ctx, "XA END "+s.backend.xid) // fails if a deadlock or a failed commit has ended it
+		command = "XA ROLLBACK " + s.backend.xid
+	}
+	if s.conn == nil {
+		return nil
+	}
+	return s.command(ctx, command)
+}
+
 // cleanUp rolls back where there is no one to tell of a failure.
 func (s *Session) cleanUp(ctx context.Context) { _ = s.Rollback(ctx) }
 
 func (s *Session) forgetTransaction() {
 	s.state, s.cause, s.savepoints = txNone, nil, s.savepoints[:0]
+	s.readOnly, s.sealed, s.guard, s.auditDue = false, false, nil, false
 	s.endTurn()
 }
 
@@ -137,6 +175,9 @@ func (s *Session) RollbackTo(ctx context.Context, depth int) error {
 	}
 	if err := s.checkAlive(ctx); err != nil {
 		return err
+	}
+	if s.guard != nil && s.backend.mayOutlastRollback {
+		s.auditDue = true
 	}
 	if err := s.command(ctx, "ROLLBACK TO "+savepoint(depth)); err != nil {
 		return err

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/integrationserver/integrationserver/internal/database"
 	"github.com/integrationserver/integrationserver/internal/document"
 	"github.com/integrationserver/integrationserver/internal/transport"
 	"github.com/integrationserver/integrationserver/pkg/message"
@@ -105,6 +106,8 @@ type DataSourceUse struct {
 	Name   string
 	Writes bool
 	Pos    document.Position
+	// SQL is what the node runs. Nil, as the list or in it, stands for what is not known ahead.
+	SQL []database.SQL
 }
 
 // QueueUse is a queue that a node sends to.
@@ -175,9 +178,12 @@ func (s *Setup) AddTerminal(name string) {
 }
 
 // UseDataSource declares the data source that the dataSource property names.
-func (s *Setup) UseDataSource(name string, writes bool) {
+func (s *Setup) UseDataSource(name string, writes bool) { s.UseSQL(name, writes) }
+
+// UseSQL is UseDataSource for a node that knows what it will run, so that its tables are checked at deployment.
+func (s *Setup) UseSQL(name string, writes bool, statements ...database.SQL) {
 	s.step.database, s.writes = true, s.writes || writes
-	use := DataSourceUse{name, writes, s.Position("dataSource")}
+	use := DataSourceUse{name, writes, s.Position("dataSource"), statements}
 	s.step.dataSources, s.graph.DataSources = append(s.step.dataSources, use), append(s.graph.DataSources, use)
 }
 

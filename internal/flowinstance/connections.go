@@ -38,12 +38,15 @@ func (c *connections) get(ctx context.Context, index int) (*database.Session, er
 }
 
 // begin opens a transaction. Where writers take turns, that is a wait like the one for a connection.
-func (c *connections) begin(ctx context.Context, index int) error {
+func (c *connections) begin(ctx context.Context, index int, exactlyOnce bool) error {
 	source := c.plan.sources[index]
 	if source.writes && source.OneWriter() {
 		source.awaitingWriter.Add(1)
 		defer source.awaitingWriter.Add(-1)
 		defer func(start time.Time) { c.waited += time.Since(start) }(time.Now())
+	}
+	if source.writes && exactlyOnce {
+		return c.sessions[index].BeginGuarded(ctx, source.guard)
 	}
 	return c.sessions[index].Begin(ctx, source.writes)
 }

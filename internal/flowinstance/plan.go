@@ -51,6 +51,7 @@ type source struct {
 	index         int
 	writes, later bool
 	ledger        *ledger.Ledger
+	guard         *database.Guard
 	// turnstile bounds how many of this flow's instances stand in the pool's
 	// queue. The pool serves in order, so flows take turns however large they are.
 	turnstile chan struct{}
@@ -79,9 +80,14 @@ func NewPlan(graph *flow.Graph, resources flow.Resources, log zerolog.Logger) (*
 		if !found {
 			s := resources.DataSources[use.Name]
 			turnstile := make(chan struct{}, max(1, s.Config().Pool.MaxConcurrentConnects))
-			p.sources = slices.Insert(p.sources, i, &source{Source: s, ledger: ledger.New(s.Product()), turnstile: turnstile})
+			p.sources = slices.Insert(p.sources, i, &source{
+				Source: s, ledger: ledger.New(s.Product()), guard: s.NewGuard(), turnstile: turnstile,
+			})
 		}
 		p.sources[i].writes = p.sources[i].writes || use.Writes
+		if use.Writes {
+			p.sources[i].guard.Expect(use.SQL)
+		}
 	}
 	for i, s := range p.sources {
 		s.index = i

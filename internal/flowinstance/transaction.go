@@ -27,7 +27,7 @@ func (u *unit) begin(ctx context.Context) error {
 			err = source.ledger.Ensure(ctx, session)
 		}
 		if err == nil {
-			err = u.connections.begin(ctx, i)
+			err = u.connections.begin(ctx, i, u.exactlyOnce)
 		}
 		if err != nil {
 			return u.fail(err, nil)

@@ -99,7 +99,7 @@ func TestAChangeBackIsKeptAfterACommitWhoseReplyWasLost(t *testing.T) {
 	jobs := flowtest.Jobs(plan, "queue", `["a","open",1]`, `["a","frozen",2]`, `["a","open",3]`)
 	for i, job := range jobs {
 		if i == 1 {
-			proxy.LoseReply([]byte("COMMIT"))
+			proxy.LoseReply([]byte("COMMIT\x00"))
 		}
 		testserver.Eventually(t, "it is done", func() bool {
 			instance.Run(t.Context(), jobs[i:i+1], policy)

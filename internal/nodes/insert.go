@@ -41,7 +41,7 @@ func (n *insert) Prepare(s *flow.Setup) {
 	case n.Into == "" && len(n.Returning) > 0:
 		s.Problem("returning", "returning needs into, the variable that gets the columns")
 	}
-	s.UseDataSource(n.DataSource, true)
+	s.UseSQL(n.DataSource, true, n.statement)
 	s.Relays(flow.Traits{SetsVariables: n.Into != ""})
 	s.Supplies()
 	s.Feeds(flow.TablePlace(n.DataSource, n.Table))

@@ -33,7 +33,7 @@ func (n *lookup) Prepare(s *flow.Setup) {
 	if !n.parse(s) {
 		return
 	}
-	if n.statement.Writes() {
+	if !n.statement.Selects() {
 		s.Problem("statement", "a lookup only reads, since its cache skips the statement; use an sql node")
 	}
 	s.UseDataSource(n.DataSource, false)

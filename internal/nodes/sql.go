@@ -25,7 +25,7 @@ type sql struct {
 	Into    string `key:"into" help:"The variable that gets the result, or body to replace the body with it"`
 	Result  string `key:"result" oneOf:"rows,row,optionalRow,count" help:"What the result is: a list of rows, exactly one row, one row or null, or the number of rows matched. If not set, rows where the statement returns any"`
 	MaxRows int    `key:"maxRows" default:"10000" min:"1" help:"More rows than this fail the message"`
-	Writes  *bool  `key:"writes" help:"Whether the statement changes data. Set it for a SELECT that calls a function which writes"`
+	Writes  *bool  `key:"writes" help:"Whether the statement changes data. If not set, any does but a SELECT from tables that calls only built-in functions"`
 }
 
 func (n *sql) Prepare(s *flow.Setup) {
@@ -33,22 +33,26 @@ func (n *sql) Prepare(s *flow.Setup) {
 		return
 	}
 	statement := n.statement
-	writes := statement.Writes()
+	selects := statement.Selects()
 	switch {
 	case statement.OnlyChangesRows() && n.Result != "" && n.Result != "count":
 		s.Problem("result", "the statement returns no rows; add RETURNING, or use result: count")
-	case n.Result == "count" && !writes:
+	case n.Result == "count" && selects:
 		s.Problem("result", "count is for statements that change rows; select count(*) instead")
 	case n.Result != "":
-	case statement.OnlyChangesRows(), writes && n.Into == "" && !s.Wired(notFoundTerminal):
+	case statement.OnlyChangesRows(), !selects && n.Into == "" && !s.Wired(notFoundTerminal):
 		n.Result = "count"
 	default:
 		n.Result = "rows"
 	}
+	writes := statement.Writes()
 	if n.Writes != nil {
 		writes = *n.Writes
 	}
-	s.UseDataSource(n.DataSource, writes)
+	if !writes && statement.OnlyChangesRows() {
+		s.Problem("writes", "the statement changes rows, so writes cannot be false")
+	}
+	s.UseSQL(n.DataSource, writes, statement)
 	s.Relays(flow.Traits{SetsVariables: n.Into != "" && n.Into != "body"})
 	s.Supplies()
 }
@@ -101,7 +105,7 @@ func (n *sql) run(c *flow.Context, session *database.Session, args []any) (resul
 
 // countWritten takes the rows that a writing statement returns for those that it wrote.
 func (n *sql) countWritten(c *flow.Context, rows []any) {
-	if n.statement.Writes() {
+	if !n.statement.Selects() {
 		c.CountRecords(int64(len(rows)))
 	}
 }

@@ -2,6 +2,7 @@ package server
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/integrationserver/integrationserver/internal/workload"
 )
@@ -24,8 +25,11 @@ func (r *Report) add(format string, args ...any) {
 }
 
 func (r *Report) addFlows(flows ...*deployedFlow) {
+	var risks []string
 	for _, f := range flows {
-		switch status := f.status(); {
+		status := f.status()
+		risks = append(risks, status.Risks...)
+		switch {
 		case status.State == workload.Paused:
 			r.warn("%s is paused: %s", f.Name, status.Cause)
 		case f.standing.wanted && len(f.standing.members) == 0:
@@ -37,5 +41,9 @@ func (r *Report) addFlows(flows ...*deployedFlow) {
 		default:
 			r.add("%s is %s", f.Name, status.State)
 		}
+	}
+	slices.Sort(risks)
+	for _, risk := range slices.Compact(risks) {
+		r.warn("%s", risk)
 	}
 }

@@ -160,7 +160,7 @@ func (s *suite) query(dataSource, text string, rows []*document.Node, l list) qu
 	switch {
 	case err != nil:
 		s.problems.Add(l.pos, "%v", err)
-	case statement.Writes() || len(statement.Params()) > 0:
+	case !statement.Selects() || len(statement.Params()) > 0:
 		s.problems.Add(l.pos, "the query must only read, and have no parameters")
 	}
 	for _, n := range rows {

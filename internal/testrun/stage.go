@@ -88,6 +88,7 @@ func (r *Runner) run(ctx context.Context, t *Test, log zerolog.Logger) (_ []Fail
 	if cfg.Dir, err = os.MkdirTemp("", "integrationserver-test-"); err != nil {
 		return nil, err
 	}
+	cfg.Disposable = true
 	st := &stage{
 		test: t, activity: newActivity(), standIns: slices.Clone(t.standIns), responders: slices.Clone(t.responders),
 		brokers: map[string]watchedBroker{}, inputQueues: map[queueOn]bool{}, read: map[string]bool{}, sent: map[sentID]bool{},

@@ -113,6 +113,9 @@ func (f *Flow) prepareDatabases(ctx context.Context) error {
 		}
 	}
 	if f.scheduler.currentSettings().Delivery == ExactlyOnce {
+		if err := f.plan.CheckWrites(ctx); err != nil {
+			return err
+		}
 		return f.plan.EnsureLedger(ctx)
 	}
 	return nil

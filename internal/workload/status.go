@@ -63,6 +63,9 @@ type Status struct {
 	SuspectCount int               `json:"suspectCount,omitempty"`
 	Suspects     []evidence.Report `json:"suspects,omitempty"`
 
+	// Risks names the settings of its databases, which only their owners can change, that can lose its messages.
+	Risks []string `json:"risks,omitempty"`
+
 	Available *Availability `json:"available,omitempty"`
 	Gate      *GateStatus   `json:"gate,omitempty"`
 	Shares    []InputShare  `json:"shares,omitempty"`
@@ -149,6 +152,7 @@ func (f *Flow) Status() Status {
 	f.counters.mu.Lock()
 	status.Counts = f.counters.Counts
 	f.counters.mu.Unlock()
+	status.Risks = f.plan.Risks()
 	status.Suspects, status.SuspectCount = f.plan.Evidence.Reports(shownSuspects)
 
 	if since, cause := f.worstTrouble(func(error) bool { return true }); cause != nil && status.State != Stopped {

@@ -44,6 +44,8 @@ type DataSourceUse struct {
 	// Name is "" for the node's own. Computed is set if an expression chooses it.
 	Name             string
 	Computed, Writes bool
+	// Table is the one that an INSERT, UPDATE or DELETE changes.
+	Table *Table
 	// Passthru is the text of a PASSTHRU, if that is a literal. Writes is then for the database's package to tell.
 	Passthru string
 	// Values is how many that is given, or -1 if there is a list among them.

@@ -278,7 +278,7 @@ func (r *resolver) change(statement syntax.Stmt) {
 			r.problem(s, "there are %d columns and %d values", len(s.Columns), len(s.Values))
 		}
 		s.Ref = &Query{Tables: []*Table{t}}
-		r.useDataSource(s, t.DataSource, true)
+		r.useDataSource(s, t.DataSource, true).Table = t
 	case *syntax.Update:
 		r.columnNames(s.Columns)
 		s.Ref = r.changeRows(s.Table, s.Values, s.Where)
@@ -314,7 +314,7 @@ func (r *resolver) changeRows(from *syntax.Range, values []syntax.Expr, where sy
 	if where != nil {
 		s.query.Where = []*SQL{translate(where)}
 	}
-	r.useDataSource(from, s.query.Tables[0].DataSource, true)
+	r.useDataSource(from, s.query.Tables[0].DataSource, true).Table = s.query.Tables[0]
 	return s.query
 }
 

@@ -48,7 +48,7 @@ function totalsPanel() {
   const list = facts();
   return {
     element: panel("Since it started", [], list.element),
-    update({ processed, backedOut, retries, unitSeconds, unitMessages, readAhead, gate, lastError }) {
+    update({ processed, backedOut, retries, unitSeconds, unitMessages, readAhead, gate, lastError, risks }) {
       list.update([
         ["Processed", count(processed)],
         ["Backed out", count(backedOut), backedOut > 0 && "bad"],
@@ -58,6 +58,7 @@ function totalsPanel() {
         ["Read ahead", count(readAhead)],
         ["Gate", gate && `${gate.inProgress} in progress, ${gate.waiting} held; limit ${gate.limit}`],
         ["Last retry's cause", lastError],
+        ["At risk", risks?.join("; "), "warn"],
       ]);
     },
   };

@@ -48,6 +48,9 @@ func (l *Ledger) Ensure(ctx context.Context, s *database.Session) error {
 	if err != nil {
 		return l.fault(err)
 	}
+	if err := l.inspect(ctx, s); err != nil {
+		return l.fault(err)
+	}
 	if err = l.verify(ctx, s); database.IsMissingTable(err) {
 		// Another server may be creating them too, so only the outcome counts.
 		createErr := create(ctx, s, string(ddl))
@@ -60,6 +63,20 @@ func (l *Ledger) Ensure(ctx context.Context, s *database.Session) error {
 	}
 	l.verified.Store(err == nil)
 	return l.fault(err)
+}
+
+// inspect refuses tables that were created or altered to stand outside transactions.
+func (l *Ledger) inspect(ctx context.Context, s *database.Session) error {
+	for _, table := range []database.TableName{"claims", "outputs", "floors", "keys"} {
+		problem, err := s.Inspect(ctx, "integrationserver_"+table)
+		if err != nil {
+			return err
+		}
+		if problem != "" {
+			return failure.Mark(failure.Environment, errors.New(problem))
+		}
+	}
+	return nil
 }
 
 func create(ctx context.Context, s *database.Session, ddl string) (first error) {
