@@ -16,7 +16,7 @@ func databaseInputType() flow.Type {
 	return flow.Type{
 		Name: "databaseInput",
 		Help: "Polls tables, each with a reader of its own. A row is a message, with its table in the header Table. " +
-			"Once that is settled the row is marked or deleted, so one whose transaction commits late is never passed over.",
+			"Once that is settled the row is marked or deleted. If it has changed meanwhile, it is read again instead.",
 		Terminals:  inputTerminals(),
 		Properties: func() flow.Properties { return &databaseInput{} },
 	}
@@ -26,7 +26,7 @@ type databaseInput struct {
 	inputNode
 	DataSource   string        `key:"dataSource" required:"true" help:"An entry under DataSources"`
 	Tables       []string      `key:"tables" required:"true" help:"One table or several"`
-	Key          string        `key:"key" default:"id" help:"A unique column that is never null, and whose values are not used again. Rows are read in its order"`
+	Key          string        `key:"key" default:"id" help:"A unique column that is never null. Rows are read in its order"`
 	DoneColumn   string        `key:"doneColumn" help:"A timestamp column that is null until the row is done"`
 	Delete       bool          `key:"delete" default:"false" help:"In place of doneColumn: delete a row when it is done"`
 	PollInterval time.Duration `key:"pollInterval" default:"1s" min:"1ms" help:"How often to look for new rows"`
@@ -54,7 +54,7 @@ func (n *databaseInput) Prepare(s *flow.Setup) {
 		s.Reads(flow.TablePlace(n.DataSource, name))
 		n.declare(s, flow.Input{Kind: flow.TableInput, Format: message.JSON, DataSource: n.DataSource, Ends: n.StopWhenDone, Open: func(ctx context.Context, f flow.Running) (transport.Receiver, error) {
 			cfg := table.Config{
-				Table: name, Key: n.Key, DoneColumn: n.DoneColumn, PollInterval: n.PollInterval, StopWhenDone: n.StopWhenDone, MaxSize: f.MaxMessageSize, Log: f.Log,
+				Table: name, Key: n.Key, DoneColumn: n.DoneColumn, PollInterval: n.PollInterval, StopWhenDone: n.StopWhenDone, MaxSize: f.MaxMessageSize,
 			}
 			if f.Sandbox != nil {
 				cfg.PollInterval, cfg.StopWhenDone = sandboxPoll, true

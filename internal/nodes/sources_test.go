@@ -60,6 +60,10 @@ func TestRowsThatCannotBeMessages(t *testing.T) {
 	if left := db.Int(t, "SELECT sum(id) FROM events"); left != 1 {
 		t.Errorf("the ids that are left add up to %d", left)
 	}
+	notice := bodiesOf(awaitMessages(t, rig, "app.test.BACKOUT", 1))[0]
+	if !strings.Contains(notice, "the row with id 1 takes 6000018 bytes") {
+		t.Errorf("the backout queue has %q", notice)
+	}
 	f := run(t, rig, "{}", fmt.Sprintf(read, "rowid")+out)
 	testserver.Eventually(t, "a hidden key is refused", func() bool { return strings.Contains(f.Status().Cause, "gives no column rowid") })
 }

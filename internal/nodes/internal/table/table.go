@@ -2,18 +2,14 @@
 package table
 
 import (
-	"cmp"
 	"context"
-	"crypto/sha256"
 	"encoding/hex"
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
+	"strconv"
 	"sync"
 	"time"
-
-	"github.com/rs/zerolog"
 
 	"github.com/integrationserver/integrationserver/internal/database"
 	"github.com/integrationserver/integrationserver/internal/transport"
@@ -26,6 +22,9 @@ const (
 	pageRows = 256
 	// longestPass is how soon a pass starts over, to find rows that committed late, if it is not at the end by then.
 	longestPass = time.Second
+	// adoptedRows and adoptedBytes are several times what a flow can have in progress. See receiver.adopt.
+	adoptedRows  = 100_000
+	adoptedBytes = 512 << 20
 )
 
 // Config has the properties of a databaseInput, for one table. Its names must need no quotes.
@@ -36,24 +35,26 @@ type Config struct {
 	PollInterval time.Duration
 	StopWhenDone bool
 	MaxSize      int
-	Log          zerolog.Logger
 }
 
 type receiver struct {
-	Config
-	source                      *database.Source
-	firstPage, nextPage, finish *database.Statement
+	queries
+	source *database.Source
 
 	// mu is held for the whole of a query or an acknowledgement, so that no row is read just before it is finished and returned just after.
-	mu sync.Mutex
-	// held has the key of each row that has been returned; heldKeys, the same as text.
-	held     map[transport.Identity]any
-	heldKeys map[string]bool
-	// tooLarge has the keys of the rows that are left alone: a backout queue could not hold them.
-	tooLarge map[string]bool
+	mu       sync.Mutex
+	register *register
+	// held has the rows that have been returned and not acknowledged; heldKeys, their keys.
+	held     map[transport.Identity]*row
+	heldKeys map[digest]bool
+	// tooLarge has, by key, the content of the notices that have been backed out for rows that stay.
+	tooLarge map[digest]digest
+
 	// after is the last key of the pass that began at passStart; nil between passes.
 	after     any
 	passStart time.Time
+	// passLoads and sweptLoads are the register's loads when that pass began, and when it was last swept.
+	passLoads, sweptLoads int
 }
 
 // Open checks that the table can be read and changed.
@@ -64,39 +65,40 @@ func Open(ctx context.Context, source *database.Source, cfg Config) (transport.R
 	if err := source.Ready(ctx); failure.KindOf(err) == failure.Environment { // its set-up script may make the table
 		return nil, err
 	}
-	waiting, finish := "1 = 1", "DELETE FROM "+cfg.Table
-	if cfg.DoneColumn != "" {
-		waiting, finish = cfg.DoneColumn+" IS NULL", fmt.Sprintf("UPDATE %s SET %s = CURRENT_TIMESTAMP", cfg.Table, cfg.DoneColumn)
+	q, err := newQueries(cfg, source.Product())
+	if err != nil {
+		return nil, err
 	}
-	keys := make([]string, pageRows)
-	for i := range keys {
-		keys[i] = fmt.Sprint(":k", i)
-	}
-	var errs []error
-	parse := func(format string, args ...any) *database.Statement {
-		statement, err := database.ParseStatement(fmt.Sprintf(format, args...))
-		errs = append(errs, err)
-		return statement
-	}
-	const page = "SELECT * FROM %[1]s WHERE %[2]s AND %[3]s %[4]s ORDER BY %[3]s LIMIT %[5]d"
 	r := &receiver{
-		Config: cfg, source: source, held: map[transport.Identity]any{}, heldKeys: map[string]bool{}, tooLarge: map[string]bool{},
-		firstPage: parse(page, cfg.Table, waiting, cfg.Key, "IS NOT NULL", pageRows),
-		nextPage:  parse(page, cfg.Table, waiting, cfg.Key, "> :after", pageRows),
-		finish:    parse("%s WHERE %s IN (%s)", finish, cfg.Key, strings.Join(keys, ", ")),
+		queries: q, source: source,
+		held: map[transport.Identity]*row{}, heldKeys: map[digest]bool{}, tooLarge: map[digest]digest{},
 	}
-	err := errors.Join(errs...)
-	if err == nil {
-		err = r.with(ctx, func(s *database.Session) error {
-			_, readErr := s.Query(ctx, r.nextPage, []any{nil}, pageRows)
-			_, changeErr := s.Exec(ctx, r.finish, make([]any, pageRows))
-			return cmp.Or(readErr, changeErr)
-		})
-	}
+	r.register = newRegister(r.Source())
+	err = r.with(ctx, func(s *database.Session) error { return r.check(ctx, s) })
 	if err != nil {
 		return nil, err
 	}
 	return r, nil
+}
+
+func (r *receiver) check(ctx context.Context, s *database.Session) error {
+	if err := r.rehearse(ctx, s); err != nil {
+		return err
+	}
+	tables := []string{r.register.insert.Table}
+	if r.source.Product() == database.MySQL { // outside transactions, a row could change between its comparison and its end
+		tables = append(tables, r.Table)
+	}
+	for _, table := range tables {
+		problem, err := s.Inspect(ctx, database.TableName(table))
+		if err != nil {
+			return err
+		}
+		if problem != "" {
+			return failure.Mark(failure.Environment, errors.New(problem))
+		}
+	}
+	return r.register.ensure(ctx, s, r.source.Product())
 }
 
 // with borrows a connection. No failure here is a message's own.
@@ -131,47 +133,141 @@ func (r *receiver) Receive(ctx context.Context, window transport.Window) ([]tran
 	}
 }
 
+// poll takes the next step of a pass.
 func (r *receiver) poll(ctx context.Context, window transport.Window) (batch []transport.Delivery, atEnd bool, err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	query, args := r.nextPage, []any{r.after}
-	if r.after == nil {
-		query, args, r.passStart = r.firstPage, nil, time.Now()
-	}
-	var rows []any
+	fromStart := r.after == nil
+	var next step
 	err = r.with(ctx, func(s *database.Session) (err error) {
-		rows, err = s.Query(ctx, query, args, pageRows)
+		if r.register.token == nil {
+			err = r.update(ctx, s, func(bool) error { return nil })
+		}
+		if fromStart {
+			r.passStart, r.passLoads = time.Now(), r.register.loads
+		}
+		if err == nil {
+			next, err = r.takeStep(ctx, s, window)
+		}
 		return err
 	})
 	if err != nil {
 		return nil, false, err
 	}
-	atEnd, fromStart := len(rows) < pageRows, r.after == nil
-	for _, row := range rows {
-		if batch != nil && (len(batch) >= window.Count || window.Bytes <= 0) {
-			atEnd = false
-			break
-		}
-		if r.after = r.keyOf(row.(*message.Object)); r.after == nil {
-			return nil, false, failure.Errorf(failure.Environment, "table %s: SELECT * gives no column %s", r.Table, r.Key)
-		}
-		if d, isNew := r.hold(row.(*message.Object)); isNew {
-			batch, window.Bytes = append(batch, d), window.Bytes-len(d.Data)
-		}
+	for _, row := range next.rows {
+		batch = append(batch, r.hold(row))
 	}
-	if atEnd || batch != nil && time.Since(r.passStart) > max(longestPass, r.PollInterval) {
+	r.after = next.after
+	if next.atEnd || batch != nil && time.Since(r.passStart) > max(longestPass, r.PollInterval) {
 		r.after = nil
 	}
-	if r.StopWhenDone && fromStart && atEnd && len(r.held) == 0 {
+	if r.StopWhenDone && fromStart && next.atEnd && len(r.held) == 0 {
 		err = transport.ErrDone
 	}
-	return batch, atEnd, err
+	return batch, next.atEnd, err
 }
 
-func (r *receiver) keyOf(row *message.Object) any {
-	for _, field := range row.Fields() {
-		if strings.EqualFold(field.Name, r.Key) {
-			return field.Value
+// A step is the rows of a page that are not in progress and that fit a window, and how far that takes the pass.
+type step struct {
+	rows  []*row
+	after any
+	atEnd bool
+}
+
+func (r *receiver) readStep(ctx context.Context, s *database.Session, window transport.Window) (step, error) {
+	page, err := r.page(ctx, s, r.after)
+	if err != nil {
+		return step{}, err
+	}
+	next := step{after: r.after, atEnd: len(page) < pageRows}
+	for _, row := range page {
+		if next.rows != nil && (len(next.rows) >= window.Count || window.Bytes <= 0) {
+			next.atEnd = false
+			break
+		}
+		next.after = row.keyValue
+		if len(next.rows) > 0 && next.rows[len(next.rows)-1].key == row.key {
+			return step{}, r.notUnique()
+		}
+		if r.heldKeys[row.key] {
+			continue
+		}
+		r.encode(row)
+		if r.tooLarge[row.key] != row.content {
+			next.rows, window.Bytes = append(next.rows, row), window.Bytes-len(row.data)
+		}
+	}
+	return next, r.checkKeys(ctx, s, next.rows)
+}
+
+// takeStep reads a step, and enters its rows in the register. A poll that finds nothing writes nothing.
+func (r *receiver) takeStep(ctx context.Context, s *database.Session, window transport.Window) (step, error) {
+	next, err := r.readStep(ctx, s, window)
+	if err != nil || len(next.rows) == 0 && !r.dueForSweep(next) {
+		return next, err
+	}
+	err = r.update(ctx, s, func(overtaken bool) (err error) {
+		if overtaken { // another reader may have finished these rows since they were read
+			next, err = r.readStep(ctx, s, window)
+		}
+		if err != nil {
+			return err
+		}
+		if r.dueForSweep(next) {
+			r.sweep(next.rows)
+		}
+		return r.register.enter(ctx, s, next.rows, newBatch())
+	})
+	return next, err
+}
+
+// dueForSweep reports whether a step ends the first whole pass since the register was loaded.
+func (r *receiver) dueForSweep(last step) bool {
+	return last.atEnd && r.passLoads == r.register.loads && r.sweptLoads != r.register.loads
+}
+
+// sweep strikes off the rows that a whole pass has not met: someone else has removed them while no flow ran.
+func (r *receiver) sweep(last []*row) {
+	met := map[digest]bool{}
+	for _, row := range last {
+		met[row.key] = true
+	}
+	for key, e := range r.register.entries {
+		if !met[key] && !r.heldKeys[key] && r.tooLarge[key] != e.content {
+			r.register.strike(key)
+		}
+	}
+	r.sweptLoads = r.register.loads
+}
+
+// update is the register's, which it begins if need be.
+func (r *receiver) update(ctx context.Context, s *database.Session, work func(overtaken bool) error) error {
+	return r.register.update(ctx, s, func(found turn) error {
+		if found == begun {
+			if err := r.adopt(ctx, s); err != nil {
+				return err
+			}
+		}
+		return work(found != unchanged)
+	})
+}
+
+// adopt enters the first rows that wait when a register is begun, under negative batches. A release that kept no
+// register may have applied some of them without finishing them.
+func (r *receiver) adopt(ctx context.Context, s *database.Session) error {
+	var after any
+	for rows, bytes := 0, 0; rows < adoptedRows && bytes < adoptedBytes; rows += pageRows {
+		page, err := r.page(ctx, s, after)
+		if err != nil {
+			return err
+		}
+		for _, row := range page {
+			r.encode(row)
+			after, bytes = row.keyValue, bytes+len(row.data)
+		}
+		err = r.register.enter(ctx, s, page, -newBatch())
+		if err != nil || len(page) < pageRows {
+			return err
 		}
 	}
 	return nil
@@ -183,47 +279,63 @@ func (r *receiver) TableName() string { return r.Table }
 // Source implements transport.Keyed.
 func (r *receiver) Source() string { return "table " + r.source.Name() + " " + r.Table }
 
-// hold knows a row by all its content, so that one which takes the key of a deleted row is another.
-func (r *receiver) hold(row *message.Object) (d transport.Delivery, isNew bool) {
-	key := fmt.Sprint(r.after)
-	if r.heldKeys[key] {
-		return d, false
+// identity is a row's content and its batch. An adopted row has the content alone, as it has in older ledgers.
+func (r *receiver) identity(row *row) transport.Identity {
+	key := hex.EncodeToString(row.content[:])
+	if row.batch > 0 {
+		key += "." + strconv.FormatInt(row.batch, 36)
 	}
-	d = transport.Delivery{Headers: message.Headers{"Table": {r.Table}}, Sent: time.Now().UnixNano()}
-	if d.Data, d.Fault = message.AppendJSON(nil, row); d.Fault != nil {
-		d.Data = fmt.Append(nil, row.Fields())
+	return transport.Identity{Source: r.Source(), Key: key}
+}
+
+// hold takes a row that has been entered in the register.
+func (r *receiver) hold(row *row) transport.Delivery {
+	row.batch = r.register.entries[row.key].batch
+	id := r.identity(row)
+	r.held[id], r.heldKeys[row.key] = row, true
+	delete(r.tooLarge, row.key)
+	return transport.Delivery{
+		ID: id, Data: row.data, Fault: row.fault, Headers: message.Headers{"Table": {r.Table}}, Sent: time.Now().UnixNano(),
 	}
-	if len(d.Data) > r.MaxSize {
-		if !r.tooLarge[key] {
-			r.Log.Warn().Str("table", r.Table).Str("key", key).Msg("a row is larger than maxMessageSize, and stays in its table")
-		}
-		r.tooLarge[key] = true
-		return d, false
-	}
-	sum := sha256.Sum256(slices.Concat([]byte(key), d.Data))
-	d.ID = transport.Identity{Source: r.Source(), Key: hex.EncodeToString(sum[:16])}
-	r.held[d.ID], r.heldKeys[key] = r.after, true
-	return d, true
 }
 
 func (r *receiver) Ack(ctx context.Context, ids []transport.Identity) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for page := range slices.Chunk(ids, pageRows) {
-		keys := make([]any, pageRows) // null matches no row
-		for i, id := range page {
-			keys[i] = r.held[id]
+	err := r.with(ctx, func(s *database.Session) error {
+		return r.update(ctx, s, func(bool) error { return r.finishRows(ctx, s, ids) })
+	})
+	if err != nil {
+		return err
+	}
+	for _, id := range ids {
+		row := r.held[id]
+		if row == nil {
+			continue
 		}
-		err := r.with(ctx, func(s *database.Session) error {
-			_, err := s.Exec(ctx, r.finish, keys)
-			return err
-		})
-		if err != nil {
-			return err
+		if row.tooLarge {
+			r.tooLarge[row.key] = row.content
 		}
-		for i, id := range page {
-			delete(r.held, id)
-			delete(r.heldKeys, fmt.Sprint(keys[i]))
+		delete(r.held, id)
+		delete(r.heldKeys, row.key)
+	}
+	return nil
+}
+
+// finishRows strikes rows off the register. One that has changed stays in its table, to be read as a new message.
+func (r *receiver) finishRows(ctx context.Context, s *database.Session, ids []transport.Identity) error {
+	var rows []*row
+	for _, id := range ids {
+		row := r.held[id]
+		// Without its entry it has been finished before, and an equal row in the table is another.
+		if row != nil && !row.tooLarge && r.register.entries[row.key] == (entry{row.content, row.batch}) {
+			rows = append(rows, row)
+			r.register.strike(row.key)
+		}
+	}
+	for page := range slices.Chunk(rows, pageRows) {
+		if err := r.finishUnchanged(ctx, s, page); err != nil {
+			return err
 		}
 	}
 	return nil
