@@ -206,7 +206,7 @@ func (s *Setup) NodeName() string { return s.def.Name }
 
 // UseQueue declares a queue that the node sends to.
 func (s *Setup) UseQueue(broker, queue string) {
-	s.UseQueueToGet(broker, queue)
+	s.graph.Queues = append(s.graph.Queues, QueueUse{Broker: broker, Queue: queue, Pos: s.Position("broker")})
 	s.Feeds(QueuePlace(broker, queue))
 	s.sendsTo(broker)
 }

@@ -32,12 +32,17 @@ type sharedFailure struct {
 	at   time.Time
 }
 
+var commitSite = evidence.Site{}
+
 // siteOf finds where an error arose. One that belongs to no node is the commit's.
 func siteOf(err error) evidence.Site {
 	if at, ok := errors.AsType[*flow.Error](err); ok {
 		return evidence.Site{Node: at.Node, Operation: at.Operation}
 	}
-	return evidence.Site{}
+	if errors.As(err, new(deferredError)) {
+		return deferredSite
+	}
+	return commitSite
 }
 
 // checkBlame finds out, before an attempt, whether there is enough evidence against the job.
@@ -101,7 +106,7 @@ func (r *run) suspect(ctx context.Context, job *Job, err error) error {
 // seekWitness tries another message and rolls it back, which breaks no order. It needs a flow whose effects can be undone.
 func (r *run) seekWitness(ctx context.Context, suspect *Job) {
 	site := suspect.Suspect.Site()
-	if len(r.plan.Graph.Irreversible) > 0 || site.Node == "" {
+	if len(r.plan.Graph.Irreversible) > 0 || site == commitSite {
 		return
 	}
 	others := slices.DeleteFunc(slices.Clone(r.jobs), func(job *Job) bool { return job == suspect || job.Outcome != Pending })
@@ -136,11 +141,14 @@ func (r *run) rehearse(ctx context.Context, job *Job) error {
 	if err == nil {
 		err = u.Flush(ctx)
 	}
+	if err == nil && u.begun {
+		err = u.checkDeferred(ctx)
+	}
 	if u.doom != nil {
 		return u.doom
 	}
 	if err == nil {
-		r.plan.Evidence.Passed(func(site evidence.Site) bool { return site.Node != "" && r.passed(site) }, r.triedAt, time.Now())
+		r.plan.Evidence.Passed(func(site evidence.Site) bool { return site != commitSite && r.passed(site) }, r.triedAt, time.Now())
 	}
 	return err
 }
@@ -170,7 +178,7 @@ func (r *run) passed(site evidence.Site) bool {
 	switch {
 	case site.Operation != "":
 		return r.unit.passed[site]
-	case site.Node == "":
+	case site == commitSite:
 		return r.unit.wroteAny || len(r.plan.sources) == 0
 	}
 	return r.last.Passed(site.Node) || r.trail != nil && slices.Contains(r.trail.passed, site.Node)

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/integrationserver/integrationserver/internal/database"
+	"github.com/integrationserver/integrationserver/internal/evidence"
 	"github.com/integrationserver/integrationserver/internal/flow"
 	"github.com/integrationserver/integrationserver/internal/flowinstance/internal/ledger"
 	"github.com/integrationserver/integrationserver/internal/transport"
@@ -148,11 +149,31 @@ func (u *unit) storeOutputs(ctx context.Context, s *source) error {
 	return s.ledger.Hold(ctx, session, entries, u.claimedAt)
 }
 
+// deferredSite is the constraints that wait for the commit. Unlike the commit itself, they can be rehearsed.
+var deferredSite = evidence.Site{Operation: "deferred constraints"}
+
+type deferredError struct{ error }
+
+func (e deferredError) Unwrap() error { return e.error }
+
+func (u *unit) checkDeferred(ctx context.Context) error {
+	for _, s := range u.plan.writers {
+		if err := u.connections.sessions[s.index].CheckDeferred(ctx); err != nil {
+			return deferredError{err}
+		}
+	}
+	if u.wroteAny {
+		u.notePassed(deferredSite)
+	}
+	return nil
+}
+
 // commitWriters commits the written data sources in turn.
 func (u *unit) commitWriters(ctx context.Context) error {
 	writers := u.plan.writers
-	for _, s := range writers[min(1, len(writers)):] { // once the first has committed, a refusal comes too late
-		if err := u.connections.sessions[s.index].CheckDeferred(ctx); err != nil {
+	// Once the first has committed, a refusal by another comes too late.
+	if len(writers) > 1 || u.plan.Evidence.Watching() {
+		if err := u.checkDeferred(ctx); err != nil {
 			return err
 		}
 	}

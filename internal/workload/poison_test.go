@@ -29,6 +29,10 @@ func TestAValueThatDrawsAnUnlistedErrorCostsOnlyItsMessage(t *testing.T) {
 			testserver.Postgres, "boolean",
 			statement("INSERT INTO t VALUES (CASE WHEN :v = 'end' THEN pg_terminate_backend(pg_backend_pid()) END)"), "stay", "end",
 		},
+		"a deferred trigger": {
+			testserver.Postgres, `text); CREATE FUNCTION f() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM NEW.v::regclass; RETURN NEW; END';
+				CREATE CONSTRAINT TRIGGER c AFTER INSERT ON t INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION f(`, insert, "t", "nowhere",
+		},
 		"an emoji": {
 			testserver.MariaDB, "varchar(20) charset utf8mb3",
 			statement("INSERT INTO t SELECT max(v) FROM t WHERE v = :v"), "ann", "ann \U0001F600",
