@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"github.com/integrationserver/integrationserver/internal/expression"
 	"github.com/integrationserver/integrationserver/internal/memory"
 	"github.com/integrationserver/integrationserver/pkg/message"
 )
@@ -27,6 +28,7 @@ func (w *Walker) entering(m *message.Message) entry {
 func (w *Walker) left(e entry, m *message.Message) {
 	account := w.scope.Memory
 	charged, setVars := account.Mark()-e.mark, w.scope.Vars != e.vars
+	w.tookMuch = w.tookMuch || charged > slight
 	if charged == 0 || w.handOffs != e.handOffs || setVars && w.layout != nil && w.stage < len(w.layout.Stages) {
 		return // a later stage may have any of it
 	}
@@ -55,4 +57,13 @@ func (w *Walker) keepForVars(mark int) {
 		account.Release(v.held - v.measured)
 		v.held = v.measured
 	}
+}
+
+// releaseMemory follows a walk.
+func (w *Walker) releaseMemory() {
+	w.scope.Memory.Release(w.varsMemory.held)
+	if w.tookMuch {
+		w.scope = expression.Scope{} // its machine still refers to the values that it last worked on
+	}
+	w.scope.Memory, w.varsMemory, w.tookMuch = nil, varsMemory{}, false
 }

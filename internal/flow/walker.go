@@ -49,6 +49,8 @@ type Walker struct {
 	// depth counts the nodes that the message is inside.
 	depth      int
 	varsMemory varsMemory
+	// tookMuch is set once a node has charged more than a little.
+	tookMuch bool
 }
 
 // Visit is a message on its way to a node.
@@ -105,8 +107,7 @@ func (w *Walker) rest() {
 	if w.capped {
 		w.unit.Leave(nil)
 	}
-	w.scope.Memory.Release(w.varsMemory.held)
-	w.scope.Memory, w.varsMemory = nil, varsMemory{}
+	w.releaseMemory()
 	w.ctx, w.unit, w.scope.Message, w.scope.Vars, w.span = nil, nil, nil, nil, nil
 }
 

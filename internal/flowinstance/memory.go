@@ -96,6 +96,7 @@ func (u *unit) endJob(failed bool) {
 	}
 	u.outputs.job = 0
 	u.current.Message.Compact()
+	u.transit.Scratch = nil
 	u.account.Reset(u.outputs.committed + u.outputs.unit + u.rows.size())
 }
 

@@ -114,4 +114,8 @@ func joinable(batches []batch, row flow.Row, overtaking bool) *batch {
 func (g *gatheredRows) reset() {
 	g.truncate(0)
 	clear(g.batches)
+	const worthKeeping = 1 << 16 // values; an idle instance has no account for more
+	if cap(g.values) > worthKeeping {
+		*g = gatheredRows{}
+	}
 }

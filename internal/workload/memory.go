@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/integrationserver/integrationserver/internal/document"
+	"github.com/integrationserver/integrationserver/internal/expression"
 	"github.com/integrationserver/integrationserver/internal/flowinstance"
 	"github.com/integrationserver/integrationserver/internal/memory"
 )
@@ -55,7 +56,7 @@ func (r *reader) chargeKeys(job *flowinstance.Job) (done func()) {
 	account := r.flow.plan.Memory.Open(r.flow.work, func() time.Duration { return 0 })
 	r.scope.Memory = account
 	return func() {
-		r.scope.Memory = nil
+		r.scope = expression.Scope{} // it still refers to the body
 		account.Close()
 	}
 }
