@@ -8,7 +8,6 @@ import (
 	"os/signal"
 	"path/filepath"
 	"runtime"
-	"runtime/debug"
 	"slices"
 	"syscall"
 	"time"
@@ -18,6 +17,7 @@ import (
 
 	"github.com/integrationserver/integrationserver/internal/admin"
 	"github.com/integrationserver/integrationserver/internal/config"
+	"github.com/integrationserver/integrationserver/internal/memory"
 	"github.com/integrationserver/integrationserver/internal/server"
 	"github.com/integrationserver/integrationserver/internal/watch"
 )
@@ -100,7 +100,7 @@ func stopSignals(ctx context.Context) (first, second context.Context, release fu
 // serve runs a server until ctx ends, and then drains it until impatient does.
 func (p Program) serve(ctx, impatient context.Context, cfg *config.Config, log zerolog.Logger, watching bool) error {
 	if os.Getenv("GOMEMLIMIT") == "" {
-		defer debug.SetMemoryLimit(debug.SetMemoryLimit(int64(cfg.SoftMemoryLimit())))
+		defer memory.LimitHeap(cfg.SoftMemoryLimit())()
 	}
 	s, err := server.Open(cfg, p.NodeTypes, log)
 	if err != nil {

@@ -25,12 +25,13 @@ func (c *Config) messageMemory(available int) int {
 	return max(leastMessageMemory, min(memory.DefaultLimit, available/3&wholeMiB))
 }
 
-// SoftMemoryLimit is the size that Go's collector should keep the process to.
+// SoftMemoryLimit is the size that Go's collector should keep the process to, and the most that the container allows.
 // Left alone, the collector lets the heap grow to twice what is in use.
-func (c *Config) SoftMemoryLimit() int { return c.softMemoryLimit(availableMemory()) }
+func (c *Config) SoftMemoryLimit() (limit, most int) { return c.softMemoryLimit(availableMemory()) }
 
-func (c *Config) softMemoryLimit(available int) int {
-	return min(c.messageMemory(available)/4*7+restOfServer, available/10*9)
+func (c *Config) softMemoryLimit(available int) (limit, most int) {
+	most = available / 10 * 9
+	return min(c.messageMemory(available)/4*7+restOfServer, most), most
 }
 
 // availableMemory is the least of the container's limit and the machine's memory.

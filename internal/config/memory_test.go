@@ -16,7 +16,8 @@ func TestTheBudgetSuitsTheContainer(t *testing.T) {
 		{400, 512, 400, 460},
 	} {
 		cfg := Config{MaxMessageMemory: document.Size(c.set << 20)}
-		budget, soft := cfg.messageMemory(c.available<<20), cfg.softMemoryLimit(c.available<<20)
+		budget := cfg.messageMemory(c.available << 20)
+		soft, _ := cfg.softMemoryLimit(c.available << 20)
 		if budget != c.budget<<20 || soft>>20 != c.soft {
 			t.Errorf("%+v: the budget is %d MiB, and the soft limit %d", c, budget>>20, soft>>20)
 		}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"runtime"
+	"runtime/debug"
 	"strings"
 	"sync"
 	"testing"
@@ -227,5 +228,25 @@ func TestAPartThatIsNamedManyTimesIsNotWritten(t *testing.T) {
 	a := New(16*mib).NewShare().Open(t.Context(), endless)
 	if _, err := a.Bytes(message.New(nil, nil, message.JSON).WithBody(body, message.JSON)); !errors.Is(err, ErrTooLarge) {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestTheSoftLimitGivesWayToAHeapThatStays(t *testing.T) {
+	before := debug.SetMemoryLimit(-1)
+	synctest.Test(t, func(t *testing.T) {
+		kept := make([]byte, 50*mib)
+		defer runtime.KeepAlive(kept)
+		runtime.GC()
+		defer LimitHeap(32*mib, 55*mib)()
+		if limit := debug.SetMemoryLimit(-1); limit != 32*mib {
+			t.Errorf("it starts at %d", limit)
+		}
+		time.Sleep(3 * heapCheck)
+		if limit := debug.SetMemoryLimit(-1); limit != 55*mib {
+			t.Errorf("it ends at %d", limit)
+		}
+	})
+	if debug.SetMemoryLimit(-1) != before {
+		t.Error("it was not put back")
 	}
 }
