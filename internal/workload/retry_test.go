@@ -166,7 +166,13 @@ func mixRetries(t *testing.T, seed uint64) {
 		f.Stop(cancelled())
 		broker.down.Store(false)
 	}
-	run("[3ms]")
+	// A busy machine may take long over all of them, but never over the next one.
+	f := run("[3ms]")
+	for seen := (workload.Counts{}); rig.Queue("IN").Depth+waitingCount(t, rig) > 0; seen = f.Status().Counts {
+		testserver.Eventually(t, "the flow gets on", func() bool {
+			return f.Status().Counts != seen || rig.Queue("IN").Depth+waitingCount(t, rig) == 0
+		})
+	}
 	awaitAllFinished(t, rig)
 
 	times, last := map[int]int{}, map[int]int{}
