@@ -22,7 +22,9 @@ type Broker struct {
 	AckWait      time.Duration `key:"ackWait" default:"10s" min:"100ms" max:"1h" help:"How long the messages of a crashed server wait to be delivered again"`
 	CreateQueues bool          `key:"createQueues" default:"true" help:"false: a missing queue is an error"`
 	Replicas     int           `key:"replicas" default:"1" min:"1" max:"5" help:"An outside NATS cluster: how many of its servers keep each queue that is created, and the state of our cluster"`
-	MessageIDs   *bool         `key:"messageIds" help:"AMQP and IBM MQ: every message has an id of its own, which allows exactly once. If not set, true for IBM MQ only"`
+	MessageIDs   *bool         `key:"messageIds" help:"AMQP and IBM MQ: if not set, a message that has an id is processed exactly once. true: one that has none is backed out. false: ids are ignored, and delivery is at least once"`
+
+	NoDeliveryLimit bool `key:"noDeliveryLimit" default:"false" help:"RabbitMQ: a policy gives its quorum queues delivery-limit -1, which cannot be seen over AMQP"`
 
 	User            string `key:"user" help:"With password: what an outside broker is given, or the embedded one demands"`
 	Password        string `key:"password" secret:"true" help:"The user's password"`

@@ -38,12 +38,15 @@ func (b *Broker) Kind() BrokerKind {
 	return NATS
 }
 
-// HasMessageIDs reports whether the ids of an AMQP broker's messages can be relied on. A queue manager gives each one.
-func (b *Broker) HasMessageIDs() bool {
-	if b.MessageIDs == nil {
-		return b.scheme() == "ibmmq"
+// IDUse says what is made of the ids of an AMQP broker's messages.
+func (b *Broker) IDUse() amqp10.IDUse {
+	switch {
+	case b.MessageIDs == nil:
+		return amqp10.IDsUsed
+	case *b.MessageIDs:
+		return amqp10.IDsRequired
 	}
-	return *b.MessageIDs
+	return amqp10.IDsIgnored
 }
 
 // UsesTLS reports whether the broker's connections always have TLS.
@@ -59,7 +62,7 @@ func (b *Broker) UsesTLS() bool {
 func (b *Broker) Guarantees() transport.Guarantees {
 	switch b.Kind() {
 	case AMQP:
-		return amqp10.Config{MessageIDs: b.HasMessageIDs()}.Guarantees()
+		return amqp10.Config{MessageIDs: b.IDUse()}.Guarantees()
 	case Kafka:
 		return kafka.Guarantees()
 	default:
@@ -81,7 +84,9 @@ func (b *Broker) checkURL() error {
 
 // checkKind refuses the settings of other kinds of broker.
 func (b *Broker) checkKind(n *document.Node, problems *document.Problems) {
-	for key, kind := range map[string]BrokerKind{"token": NATS, "credentialsFile": NATS, "replicas": NATS, "sasl": Kafka, "messageIds": AMQP} {
+	for key, kind := range map[string]BrokerKind{
+		"token": NATS, "credentialsFile": NATS, "replicas": NATS, "sasl": Kafka, "messageIds": AMQP, "noDeliveryLimit": AMQP,
+	} {
 		if value := n.Get(key); value != nil && kind != b.Kind() {
 			problems.Add(value.Pos, "%s is for %s, and this broker is %s", key, kind, b.Kind())
 		}

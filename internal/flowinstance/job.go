@@ -89,6 +89,8 @@ type Job struct {
 	halfCommitted bool
 	// effects has its irreversible calls that have succeeded.
 	effects flow.Effects
+	// mayHaveCommitted is set once a unit has tried to commit its claim.
+	mayHaveCommitted bool
 	// unclaimed has the job commit without a claim in the ledger.
 	unclaimed bool
 	// setAside keeps the job out of the rest of the current Run.

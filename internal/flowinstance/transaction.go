@@ -66,6 +66,9 @@ func (u *unit) commit(ctx context.Context) error {
 		}
 	}
 	defer u.countOverhead(time.Now(), u.connections.waited)
+	for _, job := range u.jobs {
+		job.mayHaveCommitted = job.mayHaveCommitted || !job.setAside
+	}
 	// Sources that are only read go first, so that nothing can fail after the writes are in.
 	for i, session := range u.connections.sessions {
 		if u.plan.sources[i].writes {

@@ -218,6 +218,10 @@ func (r *run) finishRepeats(ctx context.Context, jobs []*Job) (found int, err er
 
 // takeStored acts on what a ledger has of a job. A claim without a journal is that of a job that is done.
 func (r *run) takeStored(job *Job, s *source, outputs []flow.Output) {
+	if job.reusesID() {
+		r.backOutReused(job)
+		return
+	}
 	if len(outputs) == 1 && outputs[0].Broker == journalBroker {
 		if s != r.plan.lastWriter() {
 			if job.writtenTo == nil {

@@ -28,7 +28,8 @@ func (s *Server) openBroker(name string, b config.Broker) (addressedBroker, erro
 	switch b.Kind() {
 	case config.AMQP:
 		return amqp10.Open(amqp10.Config{
-			Name: name, URL: b.URL, User: b.User, Password: b.Password, TLS: secure, MessageIDs: b.HasMessageIDs(),
+			Name: name, URL: b.URL, User: b.User, Password: b.Password, TLS: secure,
+			MessageIDs: b.IDUse(), NoDeliveryLimit: b.NoDeliveryLimit,
 			IdleTimeout: b.AckWait, CreateQueues: b.CreateQueues, MaxMessageSize: s.MaxMessageSize(), Logger: s.log,
 		})
 	case config.Kafka:

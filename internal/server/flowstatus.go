@@ -99,6 +99,10 @@ func (f *deployedFlow) status() FlowStatus {
 	if f.run != nil {
 		status.Status = f.run.Status()
 	}
+	if status.WithoutID > 0 && status.Delivery == workload.ExactlyOnce {
+		status.Delivery = workload.AtLeastOnce
+		status.AtLeastOnce = append(status.AtLeastOnce, fmt.Sprintf("messages without an id (%d so far)", status.WithoutID))
+	}
 	if !f.started {
 		status.State, status.Cause, status.Diagnosis = workload.Stopped, "", workload.StoppedDiagnosis()
 	}

@@ -23,7 +23,11 @@ import (
 
 // stranger is another program's session on RabbitMQ.
 func stranger(t *testing.T, url string) *amqp.Session {
-	conn, err := amqp.Dial(t.Context(), url, &amqp.ConnOptions{ContainerID: rand.Text()})
+	options := &amqp.ConnOptions{ContainerID: rand.Text()}
+	if strings.HasSuffix(url, "/quorum") {
+		options.HostName = "vhost:quorum"
+	}
+	conn, err := amqp.Dial(t.Context(), url, options)
 	ok(t, err)
 	t.Cleanup(func() { conn.Close() })
 	session, err := conn.NewSession(t.Context(), nil)
@@ -48,12 +52,12 @@ func TestAMQPMessagesOfOtherPrograms(t *testing.T) {
 	}
 	receiver := r.open()
 	got := r.receiveUntil(receiver, "no id")
-	same(t, texts(got), []string{"text", `{"a":[1,"b"]}`, "two parts", "no id"})
+	same(t, texts(got), []string{"text", `{"a":[1,"b"]}`, "two parts", "two parts", "no id"})
 	same(t, got[0].Headers, message.Headers{
 		transport.MessageID: {"ID:414d512001"}, transport.CorrelationID: {"7"}, transport.ReplyTo: {"REPLY.Q"}, "n": {"5"}, "ok": {"true"},
 	})
-	if got[2].Fault != nil || got[3].Fault == nil {
-		t.Errorf("the faults are %v and %v", got[2].Fault, got[3].Fault)
+	if got[2].ID == got[3].ID || got[3].Unidentified || !got[4].Unidentified || got[4].Fault != nil {
+		t.Errorf("the last three are %+v", got[2:])
 	}
 	r.ack(receiver, got)
 	r.close(receiver)
@@ -70,8 +74,8 @@ func TestWhatIBMMQGets(t *testing.T) {
 	ok(t, err)
 	m, err := receiver.Receive(t.Context(), nil)
 	ok(t, err)
-	same(t, []any{m.Value, m.Properties.MessageID, m.Properties.CorrelationID, *m.Properties.ReplyTo, len(m.ApplicationProperties)},
-		[]any{"text", "id", []byte("AMQ "), "REPLY.Q", 0})
+	same(t, []any{m.Value, m.Properties.MessageID, m.Properties.CorrelationID, *m.Properties.ReplyTo, m.ApplicationProperties},
+		[]any{"text", "id", []byte("AMQ "), "REPLY.Q", map[string]any{"IntegrationServerId": true}})
 }
 
 // serveOne runs serve on the first connection to a new listener.
@@ -145,21 +149,21 @@ func TestAMQPSendsNothingOfABatchWithAMissingQueue(t *testing.T) {
 	r.expectOnly("later")
 }
 
-// deleteQueue asks as another program would. RabbitMQ refuses a request that overtakes the credit for its answer.
-func deleteQueue(t *testing.T, r *rig) {
+// manage asks about a queue as another program would. RabbitMQ refuses a request that overtakes the credit for its answer.
+func manage(t *testing.T, r *rig, method, queue string, body any) {
 	const address = "/management"
 	paired, settled := map[string]any{"paired": true}, amqp.SenderSettleModeSettled.Ptr()
-	testserver.Eventually(t, "the queue is deleted", func() bool {
+	testserver.Eventually(t, "RabbitMQ carries out "+method, func() bool {
 		session := stranger(t, r.URL)
 		replies, err := session.NewReceiver(t.Context(), address, &amqp.ReceiverOptions{Name: "m", Properties: paired, RequestedSenderSettleMode: settled, TargetAddress: address})
 		ok(t, err)
 		requests, err := session.NewSender(t.Context(), address, &amqp.SenderOptions{Name: "m", Properties: paired, SettlementMode: settled, SourceAddress: address})
 		ok(t, err)
-		ok(t, requests.Send(t.Context(), &amqp.Message{Value: amqp.Null{}, Properties: &amqp.MessageProperties{
-			MessageID: "1", To: new("/queues/" + r.queue), Subject: new("DELETE"), ReplyTo: new("$me"),
+		ok(t, requests.Send(t.Context(), &amqp.Message{Value: body, Properties: &amqp.MessageProperties{
+			MessageID: "1", To: new("/queues/" + queue), Subject: &method, ReplyTo: new("$me"),
 		}}, nil))
 		reply, err := replies.Receive(t.Context(), nil)
-		return err == nil && *reply.Properties.Subject == "200"
+		return err == nil && strings.HasPrefix(*reply.Properties.Subject, "2")
 	})
 }
 
@@ -170,7 +174,7 @@ func TestAMQPDeclareNoticesThatAQueueInUseWasDeleted(t *testing.T) {
 	ok(t, err)
 	defer strict.Close()
 	ok(t, strict.Send(t.Context(), []transport.Outgoing{{Queue: r.queue}}))
-	deleteQueue(t, r)
+	manage(t, r, "DELETE", r.queue, amqp.Null{})
 	if err := strict.Declare(t.Context(), transport.Queue{Name: r.queue}); !errors.Is(err, transport.ErrNoQueue) {
 		t.Errorf("got %v", err)
 	}
@@ -195,7 +199,7 @@ func TestAMQPIdentitiesNameTheBroker(t *testing.T) {
 	r := rabbitRig(t, true)
 	r.send("one")
 	identityOn := func(name string) transport.Identity {
-		broker, err := amqp10.Open(amqp10.Config{Name: name, URL: r.URL, MessageIDs: true})
+		broker, err := amqp10.Open(amqp10.Config{Name: name, URL: r.URL})
 		ok(t, err)
 		defer broker.Close()
 		receiver, err := broker.Open(t.Context(), transport.Input{Queue: r.queue})

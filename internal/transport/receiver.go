@@ -57,6 +57,11 @@ type Delivery struct {
 	Sent int64
 	// Fault, if set, is why the message cannot be processed and belongs on the backout queue.
 	Fault error
+	// Unidentified is set if the message lacks what its broker would know it by, and so has another ID when it comes again.
+	Unidentified bool
+	// FirstDelivery, if set, reports whether it is certain that no other reader has had the message.
+	// If its ID is known even so, that is because its sender has used the same id and body before.
+	FirstDelivery func() bool
 }
 
 // Identity differs between messages. On a broker with StableIdentities it is the same on every delivery.

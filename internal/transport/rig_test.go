@@ -45,7 +45,8 @@ var transports = map[string]func(*testing.T) *rig{
 }
 
 func amqpConfig(b testbroker.Broker, ids bool) amqp10.Config {
-	return amqp10.Config{URL: b.URL, MessageIDs: ids, IdleTimeout: patienceOfBroker, CreateQueues: true, MaxMessageSize: maxMessageSize}
+	use := map[bool]amqp10.IDUse{true: amqp10.IDsUsed, false: amqp10.IDsIgnored}[ids]
+	return amqp10.Config{URL: b.URL, MessageIDs: use, IdleTimeout: patienceOfBroker, CreateQueues: true, MaxMessageSize: maxMessageSize}
 }
 
 func rabbitRig(t *testing.T, ids bool) *rig {

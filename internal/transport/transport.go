@@ -28,6 +28,8 @@ type Broker interface {
 type Guarantees struct {
 	// StableIdentities is set if a message has the same Identity on every delivery, which exactly once needs.
 	StableIdentities bool
+	// SomeUnidentified is set if that does not hold for a delivery which is Unidentified.
+	SomeUnidentified bool
 	// DropsRepeats is set if a message that is sent again under its ID is stored once.
 	// Otherwise that reaches readers as the header MessageID.
 	DropsRepeats bool

@@ -33,7 +33,7 @@ func (r *Resolution) fitDelivery(graph *flow.Graph, problems *document.Problems)
 	case len(written) == 0:
 		obstacle = "it writes no data source; its outputs carry ids by which repeats can be dropped"
 	case unstable >= 0:
-		obstacle = fmt.Sprintf("broker %s cannot tell a message that comes again from a new one; set messageIds: true on it if every message has an id of its own",
+		obstacle = fmt.Sprintf("broker %s cannot tell a message that comes again from a new one; it has messageIds: false",
 			graph.Inputs[unstable].Broker)
 	}
 
@@ -42,6 +42,10 @@ func (r *Resolution) fitDelivery(graph *flow.Graph, problems *document.Problems)
 	case r.Delivery == AtLeastOnce:
 	case obstacle == "":
 		r.Delivery = ExactlyOnce
+		if slices.ContainsFunc(graph.Inputs, mayLackIDs) {
+			r.Notes = append(r.Notes,
+				"delivery is at least once for an AMQP message that has no id; messageIds: true on the broker backs those out")
+		}
 	case r.Delivery == ExactlyOnce && !delivery.general:
 		problems.Add(delivery.pos, "flow %s cannot have delivery: exactlyOnce: %s", graph.Name, obstacle)
 	default:
@@ -52,6 +56,8 @@ func (r *Resolution) fitDelivery(graph *flow.Graph, problems *document.Problems)
 	}
 	delivery.Value = string(r.Delivery)
 }
+
+func mayLackIDs(in *flow.Input) bool { return in.Guarantees != nil && in.Guarantees.SomeUnidentified }
 
 func (r *Resolution) fitGate(graph *flow.Graph, problems *document.Problems) {
 	if r.GateLimit == 0 {

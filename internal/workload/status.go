@@ -85,7 +85,9 @@ type Counts struct {
 	Records int64 `json:"records"`
 	// Repeats counts redelivered messages that the ledger kept from running twice.
 	Repeats int64 `json:"repeats"`
-	Units   int64 `json:"units"`
+	// WithoutID counts the messages that had no id to be known by, and so were processed at least once.
+	WithoutID int64 `json:"withoutId,omitempty"`
+	Units     int64 `json:"units"`
 	// BusySeconds sums the time that instances spent on units, apart from PoolWaitSeconds, spent waiting for connections.
 	BusySeconds     float64 `json:"busySeconds"`
 	PoolWaitSeconds float64 `json:"poolWaitSeconds"`
@@ -110,6 +112,9 @@ func (c *counters) record(jobs []*flowinstance.Job, result flowinstance.Result) 
 		switch job.Outcome {
 		case flowinstance.Applied:
 			c.Processed++
+			if job.Unidentified {
+				c.WithoutID++
+			}
 			c.Records += job.Records
 			c.recordLatency(job, now)
 		case flowinstance.BackedOut:

@@ -28,7 +28,7 @@ func onEach(t *testing.T, test func(*testing.T, broker)) {
 	t.Parallel()
 	for name, open := range map[string]func(*testing.T) broker{
 		"NATS":     func(t *testing.T) broker { return broker{Broker: testbroker.NATS(t)} },
-		"RabbitMQ": func(t *testing.T) broker { return broker{testbroker.RabbitMQ(t), "messageIds: true"} },
+		"RabbitMQ": func(t *testing.T) broker { return broker{Broker: testbroker.RabbitMQ(t)} },
 		"Kafka":    func(t *testing.T) broker { return broker{Broker: testbroker.Kafka(t, 3)} },
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -169,8 +169,9 @@ func TestAFlowIsToldWhatItsBrokerCannotGive(t *testing.T) {
 		broker, input, workload, want string
 		status                        int
 	}{
-		{"url: amqp://127.0.0.1:1", "", "", "delivery is at least once: broker default cannot tell", 0},
-		{"url: amqp://127.0.0.1:1", "", "workload: {delivery: exactlyOnce}", "cannot have delivery: exactlyOnce", 1},
+		{"url: amqp://127.0.0.1:1", "", "workload: {delivery: exactlyOnce}", "at least once for an AMQP message that has no id", 0},
+		{"url: amqp://127.0.0.1:1, messageIds: false", "", "", "delivery is at least once: broker default cannot tell", 0},
+		{"url: amqp://127.0.0.1:1, messageIds: false", "", "workload: {delivery: exactlyOnce}", "cannot have delivery: exactlyOnce", 1},
 		{"url: ibmmq://127.0.0.1:1", "", "workload: {delivery: exactlyOnce}", "app/f: ok", 0},
 		{"url: ibmmq://127.0.0.1:1, createQueues: true", "", "", "define them with runmqsc", 1},
 		{"url: amqp://127.0.0.1:1", ", consumer: c", "", "is AMQP, which has no consumer", 1},

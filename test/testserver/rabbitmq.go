@@ -13,14 +13,24 @@ import (
 
 const rabbitConfig = `listeners.tcp.1 = %[1]s
 distribution.listener.interface = %[2]s
-default_user = %[3]s
-default_pass = %[4]s
 log.console = true
 log.file = false
 deprecated_features.permit.amqp_address_v1 = true
+definitions.import_backend = local_filesystem
+definitions.local.path = %[3]s
 `
 
+// rabbitDefinitions take the place of the default user and virtual host.
+const rabbitDefinitions = `{
+"users": [{"name": %[1]q, "password": %[2]q, "tags": []}],
+"vhosts": [{"name": "/"}, {"name": "quorum", "metadata": {"default_queue_type": "quorum"}}],
+"permissions": [
+	{"user": %[1]q, "vhost": "/", "configure": ".*", "write": ".*", "read": ".*"},
+	{"user": %[1]q, "vhost": "quorum", "configure": ".*", "write": ".*", "read": ".*"}]
+}`
+
 // Rabbit is a RabbitMQ server that tests share, so each must use queue names of its own.
+// On its virtual host "quorum", that is the default type of queue.
 type Rabbit struct{ Addr, User, Password string }
 
 // RabbitMQ returns the server, which it starts at the first call.
@@ -62,7 +72,10 @@ func (s *sharedRabbit) start() error {
 		s.cleanUps = append(s.cleanUps, p.release)
 	}
 	s.Rabbit = Rabbit{Addr: clients.addr(), User: "tester", Password: rand.Text()}
-	if err := dir.write("rabbitmq.conf", fmt.Sprintf(rabbitConfig, s.Addr, loopback, s.User, s.Password)); err != nil {
+	if err := dir.write("definitions.json", fmt.Sprintf(rabbitDefinitions, s.User, s.Password)); err != nil {
+		return err
+	}
+	if err := dir.write("rabbitmq.conf", fmt.Sprintf(rabbitConfig, s.Addr, loopback, dir.path("definitions.json"))); err != nil {
 		return err
 	}
 

@@ -29,6 +29,7 @@ type Broker struct {
 	endpoint  endpoint
 	monitor   *health.Monitor
 	receivers wire.Set[*receiver]
+	recent    recentSet
 
 	// turn is held while shared is made or given a link.
 	turn   chan struct{}
@@ -114,7 +115,7 @@ func (b *Broker) Declare(ctx context.Context, queue transport.Queue) error {
 	}
 	// A link that is there already says nothing about the queue now.
 	return b.inTurn(ctx, func(c *sharedConnection) error {
-		link, err := b.attach(ctx, c, queue.Name)
+		link, err := b.attach(ctx, c, queue)
 		if err != nil {
 			return err
 		}
@@ -125,8 +126,13 @@ func (b *Broker) Declare(ctx context.Context, queue transport.Queue) error {
 }
 
 // attach makes a link to a queue, which shows that it is there, and that we may send to it. The caller has the turn.
-func (b *Broker) attach(ctx context.Context, c *sharedConnection, queue string) (*amqp.Sender, error) {
-	if err := b.ensure(ctx, c, queue); err != nil {
+func (b *Broker) attach(ctx context.Context, c *sharedConnection, to transport.Queue) (*amqp.Sender, error) {
+	queue := to.Name
+	d, err := b.ensure(ctx, c, queue)
+	if err == nil && to.Backout {
+		err = checkKeeps(queue, d)
+	}
+	if err != nil {
 		return nil, err
 	}
 	bounded, cancel := context.WithTimeout(ctx, replyTimeout)
@@ -140,9 +146,11 @@ func (b *Broker) attach(ctx context.Context, c *sharedConnection, queue string) 
 	if err != nil {
 		return nil, c.explain(ctx, queue, err)
 	}
-	b.note(queue, int(min(link.MaxMessageSize(), 1<<30)))
+	b.note(queue, limitOf(link))
 	return link, nil
 }
+
+func limitOf(link *amqp.Sender) int { return int(min(link.MaxMessageSize(), 1<<30)) }
 
 // note remembers a queue. A limit of zero is none, or an unknown one.
 func (b *Broker) note(queue string, limit int) {
@@ -164,7 +172,7 @@ func (b *Broker) links(ctx context.Context, batch []transport.Outgoing) (links [
 				if len(c.senders) == mostLinks {
 					return errFull
 				}
-				link, err := b.attach(ctx, c, queue)
+				link, err := b.attach(ctx, c, transport.Queue{Name: queue})
 				if err != nil {
 					return err
 				}
@@ -213,30 +221,48 @@ func withinOneConnection(batch []transport.Outgoing) int {
 	return len(batch)
 }
 
+// transfer is a message on its way to the broker.
+type transfer struct {
+	queue   string
+	link    *amqp.Sender
+	message *amqp.Message
+	receipt amqp.SendReceipt
+}
+
 func (b *Broker) send(ctx context.Context, batch []transport.Outgoing) error {
 	links, on, err := b.links(ctx, batch)
 	if err != nil {
 		return err
 	}
-	moving, moved, stop := wire.UntilStalled(ctx, replyTimeout)
-	defer stop()
-
-	receipts := make([]amqp.SendReceipt, len(batch))
+	// Nothing is sent until all is encoded, or each try would store the first messages again.
+	var transfers []transfer
 	for i := range batch {
-		moved()
-		if receipts[i], err = links[i].SendWithReceipt(moving, encode(&batch[i], on.rabbit), nil); err != nil {
-			return b.named(on.explain(ctx, batch[i].Queue, err))
+		messages, err := encodeToFit(&batch[i], limitOf(links[i]), on.rabbit)
+		if err != nil {
+			return b.named(err)
+		}
+		for _, m := range messages {
+			transfers = append(transfers, transfer{queue: batch[i].Queue, link: links[i], message: m})
 		}
 	}
-	for i, receipt := range receipts {
+	moving, moved, stop := wire.UntilStalled(ctx, replyTimeout)
+	defer stop()
+	for i, t := range transfers {
 		moved()
-		state, err := receipt.Wait(moving)
+		transfers[i].receipt, err = t.link.SendWithReceipt(moving, t.message, nil)
 		if err != nil {
-			return b.named(on.explain(ctx, batch[i].Queue, err))
+			return b.named(on.explain(ctx, t.queue, err))
+		}
+	}
+	for _, t := range transfers {
+		moved()
+		state, err := t.receipt.Wait(moving)
+		if err != nil {
+			return b.named(on.explain(ctx, t.queue, err))
 		}
 		if _, accepted := state.(*amqp.StateAccepted); !accepted {
 			on.close() // a queue that was deleted is created again with the next link
-			return b.named(failure.Errorf(failure.Environment, "queue %s did not take a message: %v", batch[i].Queue, state))
+			return b.named(failure.Errorf(failure.Environment, "queue %s did not take a message: %v", t.queue, state))
 		}
 	}
 	return nil

@@ -28,9 +28,10 @@ type Config struct {
 	// User and Password serve if the URL has none.
 	User, Password string
 	// TLS, if set, is used whatever the scheme.
-	TLS *tls.Config
-	// MessageIDs says that every message has an id of its own, which then identifies it.
-	MessageIDs bool
+	TLS        *tls.Config
+	MessageIDs IDUse
+	// NoDeliveryLimit is the user's word that a policy has lifted the limit of RabbitMQ's quorum queues.
+	NoDeliveryLimit bool
 	// IdleTimeout is how long a connection may be silent; 10 s if not set, and never under 2 s.
 	IdleTimeout time.Duration
 	// CreateQueues lets missing queues be created, which only RabbitMQ offers.
@@ -39,9 +40,21 @@ type Config struct {
 	Logger         zerolog.Logger
 }
 
+// IDUse says what is made of the ids that messages have.
+type IDUse int
+
+const (
+	// IDsUsed knows a message by its id, if it has one.
+	IDsUsed IDUse = iota
+	// IDsRequired also backs out a message that has none.
+	IDsRequired
+	// IDsIgnored takes every delivery for a new message.
+	IDsIgnored
+)
+
 // Guarantees needs no connection.
 func (c Config) Guarantees() transport.Guarantees {
-	return transport.Guarantees{StableIdentities: c.MessageIDs}
+	return transport.Guarantees{StableIdentities: c.MessageIDs != IDsIgnored, SomeUnidentified: c.MessageIDs == IDsUsed}
 }
 
 type endpoint struct {

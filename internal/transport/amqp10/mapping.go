@@ -24,6 +24,13 @@ import (
 // binaryID starts the text of an id that is bytes, as in JMS.
 const binaryID = "ID:"
 
+// ownID is the property of a message whose id this server has made, and so gives to no other
+// message. Its value is a boolean, so no header of an output can pass for it. Readers do not see it.
+const ownID = "IntegrationServerId"
+
+// defaultPriority is that of a message which states none.
+const defaultPriority = 4
+
 // encode makes a durable message. Text goes as a string, which IBM MQ makes MQSTR and
 // JMS a TextMessage; but not to RabbitMQ, whose older clients expect plain bytes.
 func encode(out *transport.Outgoing, rabbit bool) *amqp.Message {
@@ -37,17 +44,18 @@ func encode(out *transport.Outgoing, rabbit bool) *amqp.Message {
 	}
 	delete(headers, transport.DeliveryCount)
 	m := &amqp.Message{
-		Header: &amqp.MessageHeader{Durable: true, Priority: 4},
+		Header: &amqp.MessageHeader{Durable: true, Priority: defaultPriority},
 		Properties: &amqp.MessageProperties{
 			MessageID: encodeID(field(transport.MessageID)), CorrelationID: encodeID(field(transport.CorrelationID)),
 			ReplyTo: field(transport.ReplyTo), ContentType: field(transport.ContentType), CreationTime: new(time.Now()),
 		},
 	}
+	m.ApplicationProperties = encodeProperties(headers)
+	if m.Properties.MessageID == nil || out.ID != "" {
+		m.ApplicationProperties[ownID] = true
+	}
 	if m.Properties.MessageID == nil {
 		m.Properties.MessageID = rand.Text()
-	}
-	if len(headers) > 0 {
-		m.ApplicationProperties = encodeProperties(headers)
 	}
 	if !rabbit && utf8.Valid(out.Data) {
 		m.Value = string(out.Data)
@@ -103,13 +111,33 @@ func decodeFields(m *amqp.Message, rabbit bool) transport.Delivery {
 			}
 		}
 		set(transport.ContentType, p.ContentType)
+		// These go on as properties, so that a backout copy has them, and nothing acts on them.
+		set("Amqp-Subject", p.Subject)
+		set("Amqp-Content-Encoding", p.ContentEncoding)
+		set("Amqp-Group-Id", p.GroupID)
+		set("Amqp-Reply-To-Group-Id", p.ReplyToGroupID)
+		if p.GroupSequence != nil {
+			set("Amqp-Group-Sequence", *p.GroupSequence)
+		}
+		if p.UserID != nil {
+			set("Amqp-User-Id", p.UserID)
+		}
 		if p.CreationTime != nil {
 			d.Sent = p.CreationTime.UnixNano()
 		}
 	}
-	if m.Header != nil && m.Header.DeliveryCount > 0 {
-		set(transport.DeliveryCount, m.Header.DeliveryCount)
+	if h := m.Header; h != nil {
+		if h.DeliveryCount > 0 {
+			set(transport.DeliveryCount, h.DeliveryCount)
+		}
+		if h.Priority != defaultPriority {
+			set("Amqp-Priority", h.Priority)
+		}
+		if h.TTL > 0 {
+			set("Amqp-Ttl", h.TTL.Milliseconds())
+		}
 	}
+	delete(d.Headers, ownID)
 	return d
 }
 

@@ -26,6 +26,8 @@ type management struct {
 
 var errOvertaken = failure.Errorf(failure.Transient, "a request reached RabbitMQ before the credit for its answer")
 
+var errConflict = errors.New("RabbitMQ does not accept its properties")
+
 func openManagement(ctx context.Context, session *amqp.Session) (m *management, err error) {
 	const address, name = "/management", "management"
 	paired, settled := map[string]any{"paired": true}, amqp.SenderSettleModeSettled.Ptr()
@@ -40,7 +42,7 @@ func openManagement(ctx context.Context, session *amqp.Session) (m *management, 
 }
 
 // ask makes a request about a queue, and returns the queue's description. The caller has the turn.
-func (c *sharedConnection) ask(ctx context.Context, method, queue string, body any) (_ map[string]any, err error) {
+func (c *sharedConnection) ask(ctx context.Context, method, queue string, body any) (_ description, err error) {
 	bounded, cancel := context.WithTimeout(ctx, replyTimeout)
 	defer cancel()
 	if c.management == nil {
@@ -64,26 +66,16 @@ func (c *sharedConnection) ask(ctx context.Context, method, queue string, body a
 	if reply.Properties != nil && reply.Properties.Subject != nil {
 		status, _ = strconv.Atoi(*reply.Properties.Subject)
 	}
-	description, _ := reply.Value.(map[string]any)
+	answer, _ := reply.Value.(map[string]any)
 	switch {
 	case status == http.StatusNotFound:
 		return nil, failure.Mark(failure.Environment, fmt.Errorf("queue %s: %w", queue, transport.ErrNoQueue))
+	case status == http.StatusConflict:
+		return nil, failure.Errorf(failure.Environment, "queue %s: %w: %v", queue, errConflict, reply.Value)
 	case status/100 != 2:
 		return nil, failure.Errorf(failure.Environment, "queue %s: %d %v", queue, status, reply.Value)
 	}
-	return description, nil
-}
-
-// ensure creates a missing queue where that is possible and allowed. The caller has the turn.
-func (b *Broker) ensure(ctx context.Context, c *sharedConnection, queue string) error {
-	if !c.rabbit {
-		return nil
-	}
-	_, err := c.ask(ctx, http.MethodGet, queue, amqp.Null{})
-	if errors.Is(err, transport.ErrNoQueue) && b.cfg.CreateQueues {
-		_, err = c.ask(ctx, http.MethodPut, queue, map[string]any{"durable": true})
-	}
-	return err
+	return answer, nil
 }
 
 // Inspect implements transport.Inspector, on RabbitMQ. That counts only the messages
@@ -105,8 +97,8 @@ func (b *Broker) inspect(ctx context.Context, queue string) (state transport.Que
 		if !c.rabbit {
 			return fmt.Errorf("it does not say how many messages wait on a queue: %w", errors.ErrUnsupported)
 		}
-		description, err := c.ask(ctx, http.MethodGet, queue, amqp.Null{})
-		state.Depth, _ = strconv.ParseUint(fmt.Sprint(description["message_count"]), 10, 64)
+		d, err := c.ask(ctx, http.MethodGet, queue, amqp.Null{})
+		state.Depth = uint64(integer(d["message_count"]))
 		return err
 	})
 	for _, r := range b.receivers.All() {

@@ -1,12 +1,8 @@
 package amqp10
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
-	"crypto/sha256"
-	"encoding/hex"
-	"errors"
 	"sync"
 
 	"github.com/Azure/go-amqp"
@@ -20,12 +16,16 @@ import (
 type receiver struct {
 	broker *Broker
 	queue  string
-	// Without MessageIDs, messages are numbered within a source of this receiver's own.
-	source string
+	// With IDsIgnored, messages are numbered within a source of this receiver's own.
+	source  string
+	ordered bool
 
 	// These belong to Receive. largest is the size to expect, from the messages lately seen.
 	numbered        uint64
 	credit, largest int
+	parts           *joiner
+	// inOrder is set once no other reader can hold messages that come before those of this link.
+	inOrder bool
 
 	mu     sync.Mutex
 	closed bool
@@ -43,7 +43,8 @@ func (b *Broker) Open(ctx context.Context, input transport.Input) (transport.Rec
 		return nil, err
 	}
 	r := &receiver{broker: b, queue: input.Queue, source: rand.Text(), held: map[transport.Identity][]*amqp.Message{}, owed: map[transport.Identity]bool{}}
-	if b.cfg.MessageIDs {
+	r.ordered = input.Ordered
+	if b.cfg.MessageIDs != IDsIgnored {
 		r.source = "amqp " + b.cfg.Name + " " + r.queue
 	}
 	if _, _, err := r.connect(ctx); err != nil {
@@ -68,7 +69,7 @@ func (r *receiver) connect(ctx context.Context) (*connection, *amqp.Receiver, er
 		return c, link, nil
 	}
 	b := r.broker
-	if err := b.inTurn(ctx, func(shared *sharedConnection) error { return b.ensure(ctx, shared, r.queue) }); err != nil {
+	if err := r.checkQueue(ctx, b.checkReadable); err != nil {
 		return nil, nil, err
 	}
 	c, err := b.dial(ctx, true)
@@ -91,10 +92,21 @@ func (r *receiver) connect(ctx context.Context) (*connection, *amqp.Receiver, er
 		return nil, nil, wire.ErrClosed
 	}
 	r.conn, r.link, r.credit = c, link, 0
+	r.parts, r.inOrder = &joiner{link: link, copies: map[string]*partialCopy{}}, false
 	for id := range r.held {
 		r.held[id] = nil
 	}
 	return c, link, nil
+}
+
+func (r *receiver) checkQueue(ctx context.Context, check func(queue string, d description) error) error {
+	return r.broker.inTurn(ctx, func(shared *sharedConnection) error {
+		d, err := r.broker.ensure(ctx, shared, r.queue)
+		if err != nil {
+			return err
+		}
+		return check(r.queue, d)
+	})
 }
 
 func (r *receiver) Receive(ctx context.Context, window transport.Window) (batch []transport.Delivery, err error) {
@@ -102,6 +114,12 @@ func (r *receiver) Receive(ctx context.Context, window transport.Window) (batch 
 		c, link, err := r.connect(ctx)
 		if err != nil {
 			return nil, err
+		}
+		if r.ordered && !r.inOrder {
+			if err := r.checkQueue(ctx, checkOnlyReader); err != nil {
+				return nil, err
+			}
+			r.inOrder = true
 		}
 		r.topUp(link, window)
 		m, err := link.Receive(ctx, nil)
@@ -113,12 +131,8 @@ func (r *receiver) Receive(ctx context.Context, window transport.Window) (batch 
 		}
 		r.largest /= 2
 		for bytes := 0; m != nil; m = link.Prefetched() {
-			d, content := decode(joinData(m), c.rabbit)
-			r.credit, r.largest, bytes = r.credit-1, max(r.largest, len(d.Data), 1), bytes+len(d.Data)
-			m.Data = nil // it is held only to be settled
-			r.identify(&d, content)
-			if r.hold(ctx, link, d.ID, m) {
-				batch = append(batch, d)
+			if d, isNew := r.take(ctx, c, m); isNew {
+				batch, bytes = append(batch, d), bytes+len(d.Data)
 			}
 			if len(batch) >= window.Count || bytes >= window.Bytes {
 				break
@@ -139,36 +153,35 @@ func (r *receiver) topUp(link *amqp.Receiver, window transport.Window) {
 	}
 }
 
-var errNoID = errors.New("the message has no message id, which the broker's setting messageIds relies on")
-
-// identify counts the content in, so that a sender who uses an id twice loses nothing by it.
-func (r *receiver) identify(d *transport.Delivery, content []byte) {
-	id := d.Headers.Get(transport.MessageID)
-	if r.broker.cfg.MessageIDs && id != "" {
-		body := sha256.Sum256(content)
-		key := sha256.Sum256(append(body[:], id...))
-		d.ID = transport.Identity{Source: r.source, Key: hex.EncodeToString(key[:16])}
-		return
+// take reads a delivery, and reports whether it makes a message that is new to the caller.
+func (r *receiver) take(ctx context.Context, on *connection, m *amqp.Message) (transport.Delivery, bool) {
+	a, deliveries := decode(joinData(m), on.rabbit), []*amqp.Message{m}
+	m.Data = nil // it is held only to be settled
+	r.credit, r.largest = r.credit-1, max(r.largest, len(a.Data), 1)
+	if a.part.count > 0 {
+		var whole []byte
+		whole, deliveries = r.parts.add(a, m)
+		if whole == nil {
+			return transport.Delivery{}, false
+		}
+		a = decode(whole, on.rabbit)
 	}
-	r.numbered++
-	if d.ID = (transport.Identity{Source: r.source, Position: r.numbered}); r.broker.cfg.MessageIDs {
-		d.ID, d.Fault = transport.Identity{Source: r.source, Key: rand.Text()}, cmp.Or(d.Fault, errNoID)
-	}
-}
 
-// hold reports whether the message is new to the caller.
-func (r *receiver) hold(ctx context.Context, link *amqp.Receiver, id transport.Identity, m *amqp.Message) bool {
 	r.mu.Lock()
-	deliveries, known := r.held[id]
-	owed := r.owed[id]
-	if delete(r.owed, id); !owed {
-		r.held[id] = append(deliveries, m)
+	r.identify(&a, on)
+	earlier, known := r.held[a.ID]
+	link, owed := r.link, r.owed[a.ID]
+	delete(r.owed, a.ID)
+	if !owed {
+		r.held[a.ID] = append(earlier, deliveries...)
 	}
 	r.mu.Unlock()
 	if owed {
-		_ = link.AcceptMessage(context.WithoutCancel(ctx), m) // failing that, it comes yet again, and the ledger knows it
+		for _, m := range deliveries {
+			_ = link.AcceptMessage(context.WithoutCancel(ctx), m) // failing that, it comes yet again, and the ledger knows it
+		}
 	}
-	return !known && !owed
+	return a.Delivery, !known && !owed
 }
 
 // Ack does not fail for a lost connection: the messages then come again, which no call could prevent.

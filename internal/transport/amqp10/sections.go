@@ -12,21 +12,33 @@ import (
 // undecodedFormat is the value of the header transport.Undecoded.
 const undecodedFormat = "amqp-1.0"
 
-// decode makes a delivery of an encoded message. One that cannot be decoded has a fault, all its
-// bytes as the body, and the headers that could be read. content is the same on every delivery.
-func decode(encoded []byte, rabbit bool) (d transport.Delivery, content []byte) {
+// arrival is a delivery, with what the receiver needs to identify it.
+type arrival struct {
+	transport.Delivery
+	// content is the same on every delivery.
+	content []byte
+	// ours is set if this server made its id, and first if the broker vouches that no reader has had it.
+	ours, first bool
+	part        part
+}
+
+// decode reads an encoded message. One that cannot be decoded has a fault, all its
+// bytes as the body, and the headers that could be read.
+func decode(encoded []byte, rabbit bool) arrival {
 	m, err := decodeSections(encoded)
-	d = decodeFields(m, rabbit)
+	a := arrival{Delivery: decodeFields(m, rabbit), ours: m.ApplicationProperties[ownID] == true}
+	a.first = rabbit && m.Header != nil && m.Header.FirstAcquirer // other brokers may pass on what the sender set
 	if err == nil {
-		d.Data, err = decodeBody(m)
+		a.Data, err = decodeBody(m)
 	}
 	if err == nil {
-		d.Fault = transport.CheckDecoded(d.Headers)
-		return d, d.Data
+		a.content, a.part, a.Fault = a.Data, partOf(m), transport.CheckDecoded(a.Headers)
+		return a
 	}
-	d.Data, d.Fault = encoded, fmt.Errorf("the AMQP message cannot be decoded: %w", err)
-	d.Headers[transport.Undecoded] = []string{undecodedFormat}
-	return d, bareMessage(encoded)
+	a.Data, a.Fault = encoded, fmt.Errorf("the AMQP message cannot be decoded: %w", err)
+	a.Headers[transport.Undecoded] = []string{undecodedFormat}
+	a.content = bareMessage(encoded)
+	return a
 }
 
 // decodeSections goes on past a section that it cannot decode, and returns the first error.
