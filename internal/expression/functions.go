@@ -44,6 +44,10 @@ func functions() map[string]function {
 		"toBase64":   {1, 1, building(onValue(toBase64))},
 		"fromBase64": {1, 1, building(onText(fromBase64))},
 
+		"uuid":   {0, 0, newUUID},
+		"sha256": {1, 2, sha256Of},
+		"hmac":   {2, 3, hmacOf},
+
 		"abs":    {1, 1, onValue(abs)},
 		"ceil":   {1, 1, onValue(ceil)},
 		"floor":  {1, 1, onValue(floor)},
@@ -69,6 +73,8 @@ func functions() map[string]function {
 		"splitAfter":  {2, 3, onText(splitter(strings.SplitAfterN))},
 		"replace":     {3, 4, onText(replace)},
 		"repeat":      {2, 2, onText(repeat)},
+		"padLeft":     {2, 3, padLeft},
+		"padRight":    {2, 3, padRight},
 		"join":        {1, 2, writing(onList(join))},
 
 		"len":     {1, 1, length},
@@ -89,10 +95,12 @@ func functions() map[string]function {
 		"merge":     {1, many, building(merge)},
 		"without":   {2, many, building(without)},
 
-		"now":      {0, 0, now},
-		"date":     {1, 3, date},
-		"duration": {1, 1, onText(duration)},
-		"timezone": {1, 1, onText(timezone)},
+		"now":           {0, 0, now},
+		"date":          {1, 3, date},
+		"fromUnix":      {1, 1, onValue(fromEpoch(1))},
+		"fromUnixMilli": {1, 1, onValue(fromEpoch(1000))},
+		"duration":      {1, 1, onText(duration)},
+		"timezone":      {1, 1, onText(timezone)},
 	}
 }
 

@@ -1,6 +1,7 @@
 package expression
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"strings"
@@ -144,6 +145,59 @@ func repeat(s *Scope, text string, rest []any) (any, error) {
 		return nil, err
 	}
 	return strings.Repeat(text, count), nil
+}
+
+// padLeft puts a number's zeros behind its sign.
+func padLeft(s *Scope, args []any) (any, error) {
+	if hasNull(args) {
+		return nil, nil
+	}
+	text, fill, err := padding(s, args)
+	if err != nil {
+		return nil, err
+	}
+	if digits, negative := strings.CutPrefix(text, "-"); negative && isNumber(args[0]) && strings.HasPrefix(fill, "0") {
+		return "-" + fill + digits, nil
+	}
+	return fill + text, nil
+}
+
+func padRight(s *Scope, args []any) (any, error) {
+	if hasNull(args) {
+		return nil, nil
+	}
+	text, fill, err := padding(s, args)
+	if err != nil {
+		return nil, err
+	}
+	return text + fill, nil
+}
+
+// padding gives a value as text, and what that lacks of a width in characters.
+func padding(s *Scope, args []any) (text, fill string, err error) {
+	if !isText(args[0]) && !isNumber(args[0]) {
+		return "", "", expected("text or a number", args[0])
+	}
+	text, err = message.Text(args[0])
+	if err != nil {
+		return "", "", err
+	}
+	width, err := asCount(args[1])
+	if err != nil {
+		return "", "", err
+	}
+	character := " "
+	if len(args) > 2 {
+		character, _ = args[2].(string)
+	}
+	if utf8.RuneCountInString(character) != 1 {
+		return "", "", errors.New("the padding must be a text of one character")
+	}
+	missing := max(0, width-utf8.RuneCountInString(text))
+	if err := s.spend(missing, len(character)); err != nil {
+		return "", "", err
+	}
+	return text, strings.Repeat(character, missing), s.spend(len(text), 1)
 }
 
 func join(s *Scope, items, rest []any) (_ any, err error) {

@@ -3,7 +3,6 @@ package expression
 import (
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/cockroachdb/apd/v3"
@@ -17,50 +16,6 @@ const nanosPerSecond = int64(time.Second)
 var errTimeRange = errors.New("the time is outside the years 0 to 9999")
 
 func now(*Scope, []any) (any, error) { return time.Now().UTC(), nil }
-
-// date is date(text), date(text, layout) or date(text, layout, zone).
-func date(s *Scope, args []any) (any, error) {
-	if args[0] == nil || isTime(args[0]) {
-		return args[0], nil
-	}
-	text, err := asText(args[0])
-	if err != nil {
-		return nil, err
-	}
-	zone := time.UTC
-	if len(args) > 2 {
-		if zone, err = s.zone(args[2]); err != nil {
-			return nil, err
-		}
-	}
-	if len(args) == 1 || args[1] == nil {
-		return parseUsualTime(strings.TrimSpace(text), zone)
-	}
-	layout, err := asText(args[1])
-	if err != nil {
-		return nil, err
-	}
-	t, err := time.ParseInLocation(layout, text, zone)
-	if err != nil {
-		return nil, fmt.Errorf("%s is not a time in the layout %s", quote(text), quote(layout))
-	}
-	return t, nil
-}
-
-// parseUsualTime leaves out the layouts with zone abbreviations, since Go
-// reads one that it does not know as UTC.
-func parseUsualTime(text string, zone *time.Location) (any, error) {
-	for _, layout := range []string{
-		time.RFC3339, time.DateTime, time.DateOnly, "2006-01-02T15:04:05",
-		"2006-01-02 15:04:05Z07:00", "2006-01-02 15:04:05Z07", time.RFC1123Z,
-	} {
-		if t, err := time.ParseInLocation(layout, text, zone); err == nil {
-			return t, nil
-		}
-	}
-	return nil, fmt.Errorf(`%s is not a time like 2025-01-31 or 2025-01-31T09:30:00Z; for other forms give a layout, as in date(x, "02/01/2006")`,
-		quote(text))
-}
 
 // zone remembers zones, because loading one reads a file.
 func (s *Scope) zone(value any) (*time.Location, error) {
@@ -206,5 +161,6 @@ func addDate(_ *Scope, t time.Time, rest []any) (_ any, err error) {
 			return nil, errTimeRange
 		}
 	}
-	return inRange(t.AddDate(parts[0], parts[1], parts[2]))
+	moved, _ := onClockOf(t.Location(), sameClock(t, time.UTC).AddDate(parts[0], parts[1], parts[2]))
+	return inRange(moved)
 }
