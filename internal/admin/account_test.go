@@ -30,10 +30,8 @@ func listening(t *testing.T, settings string) func(dial dialFunc, request, autho
 		r, err := http.NewRequestWithContext(t.Context(), method, l.URL()+path, nil)
 		ok(t, err)
 		r.Header.Set("Authorization", authorization)
-		client := http.Client{Transport: &http.Transport{
-			DisableKeepAlives: true,
-			DialContext:       func(_ context.Context, network, address string) (net.Conn, error) { return dial(network, address) },
-		}}
+		connect := func(_ context.Context, network, address string) (net.Conn, error) { return dial(network, address) }
+		client := http.Client{Transport: &http.Transport{DisableKeepAlives: true, DialContext: connect}}
 		answer, err := client.Do(r)
 		ok(t, err)
 		defer answer.Body.Close()

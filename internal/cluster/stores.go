@@ -8,6 +8,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/integrationserver/integrationserver/internal/transport/natsjs"
 	"github.com/integrationserver/integrationserver/pkg/failure"
 )
 
@@ -25,9 +26,12 @@ func (c *Cluster) storeName() string { return "integrationserver-" + c.cfg.Name 
 func (c *Cluster) openStores(ctx context.Context) (err error) {
 	name := c.storeName()
 	if c.bucket.kv, err = c.js.KeyValue(ctx, name); errors.Is(err, jetstream.ErrBucketNotFound) {
-		c.bucket.kv, err = c.js.CreateKeyValue(ctx, jetstream.KeyValueConfig{
-			Bucket: name, Description: "Cluster " + c.cfg.Name, Replicas: c.cfg.Replicas, LimitMarkerTTL: tombstoneLife,
-			Metadata: map[string]string{formatKey: strconv.Itoa(formatVersion), identityKey: rand.Text()},
+		err = c.withReplicas(0, func(replicas int) (err error) {
+			c.bucket.kv, err = c.js.CreateKeyValue(ctx, jetstream.KeyValueConfig{
+				Bucket: name, Description: "Cluster " + c.cfg.Name, Replicas: replicas, LimitMarkerTTL: tombstoneLife,
+				Metadata: map[string]string{formatKey: strconv.Itoa(formatVersion), identityKey: rand.Text()},
+			})
+			return err
 		})
 	}
 	if err != nil {
@@ -38,8 +42,12 @@ func (c *Cluster) openStores(ctx context.Context) (err error) {
 	}
 	if _, err = c.js.ObjectStore(ctx, name); errors.Is(err, jetstream.ErrBucketNotFound) {
 		// With the member's name in it, a rival's request is refused. The same request would take the first one's answer.
-		_, err = c.js.CreateObjectStore(ctx, jetstream.ObjectStoreConfig{
-			Bucket: name, Description: "Archives of cluster " + c.cfg.Name + ", begun by " + c.cfg.Member.Name, Replicas: c.cfg.Replicas,
+		err = c.withReplicas(0, func(replicas int) error {
+			_, err := c.js.CreateObjectStore(ctx, jetstream.ObjectStoreConfig{
+				Bucket: name, Replicas: replicas,
+				Description: "Archives of cluster " + c.cfg.Name + ", begun by " + c.cfg.Member.Name,
+			})
+			return err
 		})
 	}
 	if err != nil {
@@ -55,22 +63,45 @@ func (c *Cluster) openStores(ctx context.Context) (err error) {
 	return err
 }
 
+// withReplicas asks for each wanted number of replicas above has, until the broker grants one.
+func (c *Cluster) withReplicas(has int, ask func(replicas int) error) (err error) {
+	for _, replicas := range natsjs.ReplicaCounts(c.cfg.Replicas, c.js.Conn().ConnectedClusterName() != "") {
+		if replicas <= has {
+			break
+		}
+		err = ask(replicas)
+		if _, refused := errors.AsType[*jetstream.APIError](err); !refused {
+			break
+		}
+	}
+	return err
+}
+
 // readFromLeader turns off a store's direct gets, which any replica answers, however far behind it is.
+// It also raises the replicas of a store that has too few.
 func (c *Cluster) readFromLeader(ctx context.Context, name string) error {
 	stream, err := c.js.Stream(ctx, name)
 	if err != nil {
 		return err
 	}
 	cfg := stream.CachedInfo().Config
-	if cfg.Replicas < c.cfg.Replicas {
-		c.cfg.Log.Warn().Msgf("the state of cluster %s is kept by %d of the broker's servers and not %d; raise that with: nats stream edit %s --replicas %[3]d",
-			c.cfg.Name, cfg.Replicas, c.cfg.Replicas, name)
-	}
 	if cfg.AllowDirect {
 		cfg.AllowDirect = false
-		_, err = c.js.UpdateStream(ctx, cfg)
+		if _, err := c.js.UpdateStream(ctx, cfg); err != nil {
+			return err
+		}
 	}
-	return err
+	has := cfg.Replicas
+	err = c.withReplicas(has, func(replicas int) error {
+		cfg.Replicas = replicas
+		_, err := c.js.UpdateStream(ctx, cfg)
+		return err
+	})
+	if err != nil && (has == 1 || c.cfg.Replicas > 0) {
+		c.cfg.Log.Warn().Err(err).Msgf("the state of cluster %s is kept by only %d of the broker's servers; "+
+			"raise that with: nats stream edit %s --replicas N", c.cfg.Name, has, name)
+	}
+	return nil
 }
 
 // refusal marks what waiting will not mend.

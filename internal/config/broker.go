@@ -21,7 +21,7 @@ type Broker struct {
 	Sync         Sync          `key:"sync" default:"always" help:"When the embedded broker syncs to disk: always, or an interval such as 2m, which is faster but lets a power cut lose that much"`
 	AckWait      time.Duration `key:"ackWait" default:"10s" min:"100ms" max:"1h" help:"How long the messages of a crashed server wait to be delivered again"`
 	CreateQueues bool          `key:"createQueues" default:"true" help:"false: a missing queue is an error"`
-	Replicas     int           `key:"replicas" default:"1" min:"1" max:"5" help:"An outside NATS cluster: how many of its servers keep each queue that is created, and the state of our cluster"`
+	Replicas     int           `key:"replicas" min:"1" max:"5" help:"An outside NATS cluster: how many of its servers keep each queue that we create, and the state of our cluster. If not set, three, or as many as it has"`
 	MessageIDs   *bool         `key:"messageIds" help:"AMQP and IBM MQ: if not set, a message that has an id is processed exactly once. true: one that has none is backed out. false: ids are ignored, and delivery is at least once"`
 
 	NoDeliveryLimit bool `key:"noDeliveryLimit" default:"false" help:"RabbitMQ: a policy gives its quorum queues delivery-limit -1, which cannot be seen over AMQP"`

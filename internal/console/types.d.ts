@@ -18,7 +18,15 @@ type Status = {
   brokers: { name: string; cause?: string; damage?: Damage[] }[];
   cluster?: Cluster;
 };
-type Damage = { queue: string; partition?: number; lost: number; maybeMore?: boolean; folder: string };
+type Damage = {
+  queue: string;
+  partition?: number;
+  lost: number;
+  maybeMore?: boolean;
+  atMost?: boolean;
+  unread?: boolean;
+  folder: string;
+};
 /** A member without a lease has no self, and a cause. */
 type Cluster = { name: string; self?: string; cause?: string; members: Member[] };
 type Member = {

@@ -79,7 +79,7 @@ func brokerMetrics() group[server.BrokerStatus] {
 	g := newGroup[server.BrokerStatus]("broker", "broker")
 	g.gauge("up", "0 if the broker is away or full, or did not describe its queues in time",
 		func(b server.BrokerStatus) float64 { return truth(b.Cause == "") })
-	g.gauge("damage_reports", "Reports of a damaged store, or of Kafka records removed unread, that nobody has deleted",
+	g.gauge("damage_reports", "Reports of a damaged store, or of messages removed unread, that nobody has deleted",
 		func(b server.BrokerStatus) float64 { return float64(len(b.Damage)) })
 	return g
 }

@@ -40,11 +40,11 @@ func (s *Server) openBroker(name string, b config.Broker) (addressedBroker, erro
 		})
 	}
 	settings := natsjs.Config{
-		Name: name, URL: b.URL, User: b.User, Password: b.Password, Token: b.Token, TLS: secure,
+		Name: name, URL: b.URL, User: b.User, Password: b.Password, Token: b.Token, TLS: secure, StoreDir: s.folder.BrokerDir(name),
 		AckWait: b.AckWait, Replicas: b.Replicas, CreateQueues: b.CreateQueues, MaxMessageSize: s.MaxMessageSize(), Logger: s.log,
 	}
 	if b.URL == "" {
-		settings.Listen, settings.StoreDir = b.Listen, s.folder.BrokerDir(name)
+		settings.Listen = b.Listen
 		settings.SyncAlways, settings.SyncInterval = b.Sync == 0, time.Duration(b.Sync)
 	}
 	if b.CredentialsFile != nil {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/integrationserver/integrationserver/internal/application"
 	"github.com/integrationserver/integrationserver/internal/bar"
+	"github.com/integrationserver/integrationserver/internal/transport"
 	"github.com/integrationserver/integrationserver/internal/workdir"
 	"github.com/integrationserver/integrationserver/pkg/failure"
 )
@@ -156,22 +157,40 @@ func (s *Server) install(ctx context.Context, candidates []candidate, configured
 func (s *Server) prepare(ctx context.Context, flows []*deployedFlow) error {
 	limited, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
+	prepare := func(f *deployedFlow) error {
+		if err := f.run.Prepare(limited); err != nil && failure.KindOf(err) == failure.Environment {
+			return fmt.Errorf("flow %s: %w", f.Name, err)
+		}
+		return nil
+	}
 	var group errgroup.Group
 	group.SetLimit(8)
-	for _, f := range flows {
+	// A queue may keep nothing until it has a reader, which another of these flows may be about to give it.
+	lacksReader := make([]bool, len(flows))
+	for i, f := range flows {
 		if f.Elsewhere {
 			continue
 		}
 		f.run = s.host.NewFlow(f.plan, f.Workload.Settings)
 		group.Go(func() error {
-			if err := f.run.Prepare(limited); err != nil && failure.KindOf(err) == failure.Environment {
-				return fmt.Errorf("flow %s: %w", f.Name, err)
+			err := prepare(f)
+			lacksReader[i] = errors.Is(err, transport.ErrNoReader)
+			if lacksReader[i] {
+				return nil
 			}
-			return nil
+			return err
 		})
 	}
 	if err := group.Wait(); err != nil {
 		return err
+	}
+	for i, f := range flows {
+		if !lacksReader[i] {
+			continue
+		}
+		if err := prepare(f); err != nil {
+			return err
+		}
 	}
 	if errors.Is(ctx.Err(), context.Canceled) { // then nothing was really tried
 		return ctx.Err()

@@ -44,7 +44,8 @@ func connect(t testing.TB, listener net.Listener, dial func(network, address str
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { accepted.Close() })
-	return connection{conn, accepted.LocalAddr().(*net.TCPAddr).AddrPort(), accepted.RemoteAddr().(*net.TCPAddr).AddrPort()}
+	server, client := accepted.LocalAddr().(*net.TCPAddr), accepted.RemoteAddr().(*net.TCPAddr)
+	return connection{conn, server.AddrPort(), client.AddrPort()}
 }
 
 func onEachFamily(t *testing.T, test func(*testing.T, net.Listener)) {

@@ -16,6 +16,8 @@ type Input struct {
 	Stream, Consumer string
 	// Newest has a Kafka group that has no position yet start with what arrives from now on.
 	Newest bool
+	// ExactlyOnce is set if the caller relies on identities never changing.
+	ExactlyOnce bool
 	// Visiting is set for a command, which reads once and does not mean to see every message that ever comes.
 	Visiting bool
 	// Ordered asks for unsettled messages to arrive strictly in queue order, also

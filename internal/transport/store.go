@@ -32,6 +32,10 @@ type Damage struct {
 	Positions []PositionRange `json:"positions,omitempty"`
 	// MaybeMore is set if nothing tells how many of the newest messages the damaged files held.
 	MaybeMore bool `json:"maybeMore,omitempty"`
+	// AtMost is set if some of the positions may have held messages that were not the reader's, or not lost.
+	AtMost bool `json:"atMost,omitempty"`
+	// Unread is set if no file was damaged, and a NATS stream gave the messages up by its own rules.
+	Unread bool `json:"unread,omitempty"`
 	// Folder holds this report, and any damaged files as they were found.
 	Folder string `json:"folder"`
 }
@@ -55,6 +59,10 @@ func (d Damage) String() string {
 		return fmt.Sprintf("in partition %d of topic %s, %s: %s. Delete %s to clear this report",
 			*d.Partition, d.Queue, d.loss(), firstFew(d.Faults, "; "), d.Folder)
 	}
+	if d.Unread {
+		return fmt.Sprintf("in queue %s, %s: %s. Delete %s to clear this report",
+			d.Queue, d.loss(), firstFew(d.Faults, "; "), d.Folder)
+	}
 	return fmt.Sprintf("queue %s was damaged, and %s: %s. The files are kept in %s; delete that to clear this report",
 		d.Queue, d.loss(), firstFew(d.Faults, "; "), d.Folder)
 }
@@ -70,6 +78,9 @@ func (d Damage) loss() string {
 		text = "1 message was lost, at position " + firstFew(d.Positions, ", ")
 	default:
 		text = fmt.Sprintf("%d messages were lost, at positions %s", d.Lost, firstFew(d.Positions, ", "))
+	}
+	if d.AtMost {
+		text = "up to " + text
 	}
 	if d.MaybeMore {
 		text += ", and perhaps newer ones"

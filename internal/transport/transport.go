@@ -57,6 +57,8 @@ type Queue struct {
 	// Backout asks the broker to remember message ids for as long as it can
 	// afford, so that a copy sent again after a long outage is still dropped.
 	Backout bool
+	// Internal is set for a queue on which the server keeps messages for itself, so that none may expire.
+	Internal bool
 }
 
 // Outgoing is a message to send.

@@ -81,7 +81,12 @@ func (r *reader) openSource(ctx context.Context, settings Settings) (transport.R
 	if settings.Delivery == ExactlyOnce && !broker.Guarantees().StableIdentities {
 		return nil, failure.Errorf(failure.Environment, "broker %s gives messages no stable identity; set delivery: atLeastOnce", r.input.Broker)
 	}
-	source.Ordered = settings.Ordered(r.input)
+	if r.input.Cut != nil {
+		if err := broker.Declare(ctx, transport.Queue{Name: source.Queue, Internal: true}); err != nil {
+			return nil, err
+		}
+	}
+	source.Ordered, source.ExactlyOnce = settings.Ordered(r.input), settings.Delivery == ExactlyOnce
 	return broker.Open(ctx, source)
 }
 

@@ -68,7 +68,7 @@ func (f *Flow) prepareWaiting(ctx context.Context, settings Settings) error {
 			return waiting.ErrNoStore
 		}
 		queue := use.Delayed().On(name)
-		if err := store.Declare(ctx, transport.Queue{Name: queue}); err != nil {
+		if err := store.Declare(ctx, transport.Queue{Name: queue, Internal: true}); err != nil {
 			return err
 		}
 		if f.host.Relay != nil {

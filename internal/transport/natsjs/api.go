@@ -126,6 +126,19 @@ func (l *link) streamInfo(ctx context.Context, stream string) (*jetstream.Stream
 	return request[jetstream.StreamInfo](ctx, l, "STREAM.INFO."+stream, nil)
 }
 
+// updateStream changes a stream's present settings. The broker takes only the whole of them, so changes take turns.
+func (l *link) updateStream(ctx context.Context, q *queue, change func(*jetstream.StreamConfig)) error {
+	l.updating.Lock()
+	defer l.updating.Unlock()
+	info, err := q.sameStream(ctx, l)
+	if err != nil {
+		return err
+	}
+	change(&info.Config)
+	_, err = request[struct{}](ctx, l, "STREAM.UPDATE."+q.streamName(), info.Config)
+	return err
+}
+
 // countMessages counts a stream's messages on the subjects that match a filter.
 func (l *link) countMessages(ctx context.Context, stream, filter string) (uint64, error) {
 	info, err := request[jetstream.StreamInfo](ctx, l, "STREAM.INFO."+stream, fields{"subjects_filter": filter})

@@ -47,14 +47,20 @@ func (b *binding) path() string { return b.streamName() + "." + b.consumer.Name 
 
 // verify returns a time, by the broker's clock, at which the stream was still the same.
 func (b *binding) verify(ctx context.Context, l *link) (time.Time, error) {
-	info, err := l.streamInfo(ctx, b.streamName())
-	if isMissing(err) || err == nil && !info.Created.Equal(b.stream.Created) {
-		return time.Time{}, stale()
-	}
+	info, err := b.sameStream(ctx, l)
 	if err != nil {
 		return time.Time{}, err
 	}
 	return info.TimeStamp, nil
+}
+
+// sameStream reads the queue's stream again, and fails if that has been deleted or recreated.
+func (q *queue) sameStream(ctx context.Context, l *link) (*jetstream.StreamInfo, error) {
+	info, err := l.streamInfo(ctx, q.streamName())
+	if isMissing(err) || err == nil && !info.Created.Equal(q.stream.Created) {
+		return nil, stale()
+	}
+	return info, err
 }
 
 // guard fails if the consumer's name now leads to another generation.
@@ -81,6 +87,9 @@ func checkInput(in transport.Input) error {
 // bind finds or creates what an input reads.
 func (b *Broker) bind(ctx context.Context, l *link, in transport.Input) (*binding, error) {
 	q, err := b.inputQueue(ctx, l, in)
+	if err == nil {
+		q, err = q.withGeneration(ctx, l)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -93,7 +102,7 @@ func (b *Broker) bind(ctx context.Context, l *link, in transport.Input) (*bindin
 	if err != nil {
 		return nil, fmt.Errorf("stream %s: %w", q.streamName(), err)
 	}
-	if fault := bound.fault(l, in.Ordered); fault != "" {
+	if fault := bound.fault(l, in); fault != "" {
 		return nil, failure.Errorf(failure.Environment, "stream %s: consumer %s %s", q.streamName(), bound.consumer.Name, fault)
 	}
 	return bound, nil
@@ -110,12 +119,12 @@ func (b *Broker) inputQueue(ctx context.Context, l *link, in transport.Input) (*
 	if err != nil {
 		return nil, fmt.Errorf("stream %s: %w", in.Stream, err)
 	}
-	b.checkReplicas(&queue{in.Queue, info})
+	b.checkReplicas(l, &queue{name: in.Queue, stream: info})
 	cfg := &info.Config
 	if in.Consumer == "" && len(cfg.Sources) == 0 && cfg.SubjectTransform == nil && !covers(cfg.Subjects, in.Queue) {
 		return nil, failure.Errorf(failure.Environment, "stream %s does not store subject %s: %w", in.Stream, in.Queue, transport.ErrNoQueue)
 	}
-	return &queue{in.Queue, info}, nil
+	return &queue{name: in.Queue, stream: info}, nil
 }
 
 func namedConsumer(ctx context.Context, l *link, q *queue, name string) (*binding, error) {
@@ -141,7 +150,7 @@ func (b *Broker) ownConsumer(ctx context.Context, l *link, q *queue, reader stri
 	}
 	info, err := l.consumerInfo(ctx, q.streamName(), cfg.Durable)
 	switch {
-	case err == nil && (info.Config.AckWait == b.cfg.AckWait || len(info.Config.BackOff) > 0):
+	case err == nil && b.isUpToDate(l, &info.Config):
 		return newBinding(q, info, true), nil
 	case err == nil:
 		cfg = info.Config
@@ -149,11 +158,20 @@ func (b *Broker) ownConsumer(ctx context.Context, l *link, q *queue, reader stri
 		return nil, err
 	}
 	cfg.AckWait = b.cfg.AckWait
+	if l.changesCreationTimes {
+		cfg.Metadata = withEntry(cfg.Metadata, generationKey, q.generation())
+	}
 	bound, err := putOwnConsumer(ctx, l, q, cfg)
 	if hasCode(err, codeSecondUnfiltered, codeFilterNotUnique) {
 		return adoptConsumer(ctx, l, q, err)
 	}
 	return bound, err
+}
+
+// isUpToDate reports whether a consumer of ours can be used as it is.
+func (b *Broker) isUpToDate(l *link, cfg *jetstream.ConsumerConfig) bool {
+	hasDeadline := cfg.AckWait == b.cfg.AckWait || len(cfg.BackOff) > 0
+	return hasDeadline && (!l.changesCreationTimes || cfg.Metadata[generationKey] != "")
 }
 
 func putOwnConsumer(ctx context.Context, l *link, q *queue, cfg jetstream.ConsumerConfig) (*binding, error) {
@@ -191,7 +209,7 @@ func (q *queue) consumers(ctx context.Context, l *link) ([]*jetstream.ConsumerIn
 }
 
 // fault says why the consumer cannot keep our promises, if it cannot.
-func (b *binding) fault(l *link, ordered bool) string {
+func (b *binding) fault(l *link, in transport.Input) string {
 	switch cfg := &b.consumer.Config; {
 	case cfg.DeliverSubject != "":
 		return "is a push consumer; a pull consumer is needed"
@@ -203,7 +221,13 @@ func (b *binding) fault(l *link, ordered bool) string {
 		return "delivers headers only"
 	case len(cfg.PriorityGroups) > 0:
 		return "has priority groups, which are not supported"
-	case ordered && !b.canRewind(l):
+	case b.needsInterest() && !lasts(cfg):
+		return "can vanish while the flow is stopped, and the stream's interest retention would then drop its messages; " +
+			"keep it on file, with no inactive_threshold in its own settings or the stream's consumer_limits"
+	case in.ExactlyOnce && !b.keepsGeneration(l):
+		return "was made by another program, so a restart of this nats-server could have its messages applied twice; " +
+			"use nats-server 2.14.6 or later, or let the flow create its own consumer"
+	case in.Ordered && !b.canRewind(l):
 		return "cannot keep order after a crash on this server; use nats-server 2.15 or later, or set its max_ack_pending to 1"
 	}
 	return ""

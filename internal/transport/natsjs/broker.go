@@ -14,9 +14,11 @@ import (
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
+	"github.com/rs/zerolog"
 	"golang.org/x/sync/singleflight"
 
 	"github.com/integrationserver/integrationserver/internal/transport"
+	"github.com/integrationserver/integrationserver/internal/transport/internal/reports"
 	"github.com/integrationserver/integrationserver/internal/transport/internal/wire"
 	"github.com/integrationserver/integrationserver/internal/transport/natsjs/internal/filestore"
 	"github.com/integrationserver/integrationserver/pkg/failure"
@@ -39,8 +41,13 @@ type Broker struct {
 	embedded  *embeddedBroker // nil for an outside broker
 	queues    catalogue
 	refreshes singleflight.Group // by queue
-	// fewReplicas is the set of streams that checkReplicas has warned of.
+	// fewReplicas is the set of streams that have too few and cannot be raised for now.
 	fewReplicas sync.Map
+	raiseDue    atomic.Bool // one of our queues was seen to have too few replicas
+
+	receivers    sync.Map // the set of open *receiver
+	destinations sync.Map // the *lossWatch, by name, of each queue sent to whose limits remove messages
+	lossLog      zerolog.Logger
 
 	ctx      context.Context // ends at Close
 	cancel   context.CancelCauseFunc
@@ -64,6 +71,7 @@ func Open(cfg Config) (*Broker, error) {
 	if err := b.locate(); err != nil {
 		return nil, b.named(failure.Mark(failure.Environment, err))
 	}
+	b.lossLog = b.cfg.Logger.Sample(&zerolog.BurstSampler{Burst: 10, Period: time.Minute})
 	b.ctx, b.cancel = context.WithCancelCause(context.Background())
 	b.state.Store(&connectionState{err: failure.Errorf(failure.Unreachable, "no answer yet from %s", b.URL())})
 
@@ -127,10 +135,10 @@ func (b *Broker) StoreFull() error {
 
 // Damage implements transport.DamageReporter.
 func (b *Broker) Damage() []transport.Damage {
-	if b.embedded == nil {
+	if b.cfg.StoreDir == "" {
 		return nil
 	}
-	return b.embedded.store.Reports()
+	return reports.List(b.cfg.StoreDir)
 }
 
 // Announce publishes to whoever listens now. Nothing is stored or confirmed.

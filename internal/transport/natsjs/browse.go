@@ -56,6 +56,10 @@ func (b *Broker) Browse(ctx context.Context, name string, after uint64, window t
 		if after >= q.stream.State.LastSeq {
 			return nil
 		}
+		q, err := q.withGeneration(ctx, l)
+		if err != nil {
+			return err
+		}
 		p.source, p.next = q.source("", q.filters()), after+1
 		// Any replica answers a direct get, however far behind it is.
 		if q.stream.Config.AllowDirect && !q.replicated() && l.minor >= batchGetSince {

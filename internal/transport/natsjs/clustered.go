@@ -78,15 +78,3 @@ func (l *link) onceCreated(ctx context.Context, find func() (*queue, error)) (*q
 		}
 	}
 }
-
-// checkReplicas warns once of a queue that was made with fewer replicas than are asked for now.
-func (b *Broker) checkReplicas(q *queue) {
-	has := max(q.stream.Config.Replicas, 1)
-	if has >= b.cfg.Replicas {
-		return
-	}
-	if _, warned := b.fewReplicas.LoadOrStore(q.streamName(), nil); !warned {
-		b.cfg.Logger.Warn().Str("queue", q.name).Msgf("the queue is kept by %d of the broker's servers and not %d, since replicas applies only when one is created; "+
-			"raise it with: nats stream edit %[3]s --replicas %[2]d", has, b.cfg.Replicas, q.streamName())
-	}
-}

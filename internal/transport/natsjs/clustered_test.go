@@ -46,7 +46,7 @@ func persist(t *testing.T, call func() error) {
 func TestOnACluster(t *testing.T) {
 	t.Parallel()
 	cluster := testserver.ClusteredNATS(t, testserver.QuickElections)
-	conn, _ := client(t, cluster.URL)
+	conn, js := client(t, cluster.URL)
 
 	t.Run("servers create a queue at the same moment", func(t *testing.T) {
 		t.Parallel()
@@ -112,21 +112,76 @@ func TestOnACluster(t *testing.T) {
 		same(t, len(seen), 1)
 	})
 
-	t.Run("a queue with too few replicas is warned of once", func(t *testing.T) {
-		t.Parallel()
-		var log logBuffer
-		single := start(t, Config{URL: cluster.URL, CreateQueues: true})
-		triple := start(t, Config{URL: cluster.URL, Replicas: 3, Logger: zerolog.New(&log)})
-		for _, b := range []*Broker{single, triple, triple} {
-			persist(t, func() error { return b.Declare(t.Context(), transport.Queue{Name: "OLD"}) })
+	replicasOf := func(stream string) int {
+		info, err := js.Stream(within(t, time.Second), stream)
+		if err != nil {
+			return 0
 		}
-		same(t, strings.Count(log.String(), "nats stream edit "+streamName("OLD")+" --replicas 3"), 1)
+		return info.CachedInfo().Config.Replicas
+	}
+
+	t.Run("a queue has three replicas unless told otherwise", func(t *testing.T) {
+		t.Parallel()
+		b := start(t, Config{URL: cluster.URL, CreateQueues: true})
+		persist(t, func() error { return b.Declare(t.Context(), transport.Queue{Name: "NEW"}) })
+		testserver.Eventually(t, "it has three", func() bool { return replicasOf(streamName("NEW")) == 3 })
 	})
+
+	t.Run("an older queue is raised, and its messages keep their identities", func(t *testing.T) {
+		t.Parallel()
+		single := start(t, Config{URL: cluster.URL, CreateQueues: true, Replicas: 1, AckWait: time.Second})
+		persist(t, func() error {
+			return single.Send(t.Context(), []transport.Outgoing{{Queue: "OLD", Data: []byte("1"), ID: "1"}})
+		})
+		seen := map[transport.Identity]bool{}
+		readOnce := func() {
+			var r transport.Receiver
+			persist(t, func() (err error) {
+				r, err = single.Open(t.Context(), transport.Input{Queue: "OLD"})
+				return err
+			})
+			seen[take(t, r, 1, wide())[0].ID] = true
+			_ = r.Close(t.Context()) // failing that, the deadline passes
+		}
+		readOnce()
+		start(t, Config{URL: cluster.URL})
+		testserver.Eventually(t, "it has three", func() bool { return replicasOf(streamName("OLD")) == 3 })
+		for range 2 {
+			readOnce()
+			unseat(conn, "OLD")
+		}
+		readOnce()
+		same(t, len(seen), 1)
+	})
+
+	t.Run("another program's stream is warned of once, and left alone", func(t *testing.T) {
+		t.Parallel()
+		testserver.Eventually(t, "the stream is made", func() bool {
+			_, err := js.CreateStream(within(t, time.Second), jetstream.StreamConfig{Name: "THEIRS"})
+			return err == nil
+		})
+		var log logBuffer
+		b := start(t, Config{URL: cluster.URL, Logger: zerolog.New(&log)})
+		for range 2 {
+			persist(t, func() error { return b.Declare(t.Context(), transport.Queue{Name: "THEIRS"}) })
+		}
+		same(t, strings.Count(log.String(), "nats stream edit THEIRS --replicas 3"), 1)
+		same(t, replicasOf("THEIRS"), 1)
+	})
+}
+
+func TestAQueueMakesDoWithTheServersThatAreUp(t *testing.T) {
+	t.Parallel()
+	cluster := testserver.ClusteredNATS(t, testserver.QuickElections)
+	cluster.Nodes[2].Stop(t)
+	b := start(t, Config{URL: cluster.URL, CreateQueues: true})
+	persist(t, func() error { return b.Send(t.Context(), []transport.Outgoing{{Queue: "Q", ID: "1"}}) })
+	same(t, b.queues.get("Q").replicated(), true)
 }
 
 func TestOnlyALaneOfAReplicatedQueueWaitsForEachMessage(t *testing.T) {
 	flightsFor := func(replicas int, lanes ...string) int {
-		q := &queue{"Q", &jetstream.StreamInfo{Config: jetstream.StreamConfig{Replicas: replicas}}}
+		q := &queue{name: "Q", stream: &jetstream.StreamInfo{Config: jetstream.StreamConfig{Replicas: replicas}}}
 		flights := []flight{{lanes: map[lane]bool{}}}
 		for i, name := range lanes {
 			flights = board(flights, q, &transport.Outgoing{Lane: name}, nats.Msg{}, i)

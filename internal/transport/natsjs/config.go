@@ -43,7 +43,7 @@ type Config struct {
 	// Listen is the embedded broker's host:port. Port 0 picks a free one, and
 	// an empty Listen opens none.
 	Listen string
-	// StoreDir is where the embedded broker keeps its messages.
+	// StoreDir is where the embedded broker keeps its messages, and any broker its reports of lost ones.
 	StoreDir string
 	// SyncAlways makes the embedded broker sync each write before confirming it.
 	// Otherwise it syncs every SyncInterval, by default two minutes.
@@ -55,7 +55,7 @@ type Config struct {
 	AckWait time.Duration
 	// CreateQueues allows missing queues to be created.
 	CreateQueues bool
-	// Replicas is how many servers keep each queue that is created. The default is one.
+	// Replicas is how many servers keep each queue that is created. The default is three, or as many as there are.
 	Replicas int
 	// MaxMessageSize limits the body of a message sent. The default is 4 MiB.
 	MaxMessageSize int

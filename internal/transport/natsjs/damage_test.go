@@ -339,7 +339,10 @@ func TestStreamsOfOtherProgramsAreLeftAsTheyAre(t *testing.T) {
 	for _, config := range streams {
 		stream, err := js.CreateStream(patient(t), config)
 		ok(t, err)
-		put(t, b, config.Name, labelled(1, 110)...)
+		for _, text := range labelled(1, 110) {
+			_, err := js.Publish(patient(t), config.Name, []byte(text))
+			ok(t, err)
+		}
 		_, err = stream.CreateConsumer(patient(t), jetstream.ConsumerConfig{Durable: "reader"})
 		ok(t, err)
 		switch config.Name {

@@ -4,6 +4,8 @@ import (
 	"context"
 
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/integrationserver/integrationserver/internal/transport"
 )
 
 // Close stops reading, and hands back every message not acknowledged. If the
@@ -18,8 +20,10 @@ func (r *receiver) Close(ctx context.Context) error {
 	r.mu.Unlock()
 	r.cancel()
 	defer r.finish()
+	r.broker.receivers.Delete(r)
 
 	r.awaitAcks(ctx)
+	r.broker.noteUpkeep(r.reportRemoved(ctx))
 	if err := r.handBack(ctx); !isMissing(err) {
 		return r.broker.named(err)
 	}
@@ -36,6 +40,30 @@ func (r *receiver) awaitAcks(ctx context.Context) {
 	case <-done:
 	case <-ctx.Done():
 	}
+}
+
+// reportRemoved makes a last check for losses, among which are now the held messages that have left the stream.
+func (r *receiver) reportRemoved(ctx context.Context) error {
+	s := r.live()
+	if s == nil || !r.losses.atRisk() {
+		return nil
+	}
+	now, err := s.binding.reread(ctx, s.link)
+	if err != nil {
+		return err
+	}
+	var gone []transport.PositionRange
+	r.mu.Lock()
+	for _, id := range r.held.identities() {
+		if id.Position < now.stream.State.FirstSeq {
+			gone = append(gone, transport.PositionRange{First: id.Position, Last: id.Position})
+		}
+	}
+	r.mu.Unlock()
+	if len(gone) > 0 && now.removalCause() != "" {
+		r.losses.report(now.queue, now.consumer.Name, unfinished, gone, false) // some may have been committed
+	}
+	return r.checkLosses(ctx, s.link, now)
 }
 
 func (r *receiver) handBack(ctx context.Context) error {
@@ -92,7 +120,7 @@ func (l *link) reclaimAll(ctx context.Context) error {
 		return err
 	}
 	for _, stream := range streams {
-		q := &queue{stream.Config.Metadata[queueKey], stream}
+		q := &queue{name: stream.Config.Metadata[queueKey], stream: stream}
 		if !q.ours() || !q.isWorkQueue() || stream.State.LastSeq == 0 || stream.State.Consumers == 0 {
 			continue
 		}

@@ -28,6 +28,11 @@ const (
 	// purge the stream. A message's own are sent with originalPrefix before them.
 	steeringPrefix = "Nats-"
 	originalPrefix = "Original-"
+
+	// nats-server 2.10 misses a message's id if an earlier header's name ends in the same letters.
+	// So there a message's own id header travels under a name that differs in case.
+	originalID      = originalPrefix + idHeader
+	originalIDOn210 = originalPrefix + "Nats-Msg-ID"
 )
 
 // wireHeaders returns a copy of a message's headers that is safe to publish.
@@ -43,6 +48,14 @@ func wireHeaders(headers message.Headers) message.Headers {
 		}
 	}
 	return wire
+}
+
+// moveHeader gives a header another name, if the message has it.
+func moveHeader(headers map[string][]string, from, to string) {
+	if values, found := headers[from]; found {
+		headers[to] = slices.Concat(headers[to], values)
+		delete(headers, from)
+	}
 }
 
 // wireID returns an id as it is, or its digest if a header cannot hold it exactly.

@@ -25,12 +25,12 @@ func (b *Broker) Queues(ctx context.Context) ([]transport.QueueState, error) {
 	for _, stream := range streams {
 		for _, subject := range stream.Config.Subjects {
 			if transport.CheckQueueName(subject) == nil {
-				queues[subject] = &queue{subject, stream}
+				queues[subject] = &queue{name: subject, stream: stream}
 				continue
 			}
 			for _, name := range used {
 				if covers([]string{subject}, name) {
-					queues[name] = &queue{name, stream}
+					queues[name] = &queue{name: name, stream: stream}
 				}
 			}
 		}

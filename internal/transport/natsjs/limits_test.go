@@ -123,14 +123,21 @@ func TestBackoutCopyFitsTheStreamsSizeLimit(t *testing.T) {
 			Queue: queue, Headers: message.Headers{"H": {"v"}, "Nats-Custom": {strings.Repeat("v", 40)}},
 			Notes: message.Headers{"Error": {strings.Repeat("e", 2000)}},
 		}
-		var bodies []string
+		var bodies, stored []string
 		for _, size := range numbers(880, 1000) {
 			body := strings.Repeat("x", 880+len(bodies))
 			out.Data, out.ID, bodies = []byte(body), size, append(bodies, body)
 			ok(t, b.Check(out))
+			if queue == "THEIRS" && len(body)+wireSize(out.Headers, "") > 1000 {
+				fails(t, b.Send(patient(t), []transport.Outgoing{out}), failure.Environment, "raise its max_msg_size")
+				continue
+			}
 			send(t, b, out)
+			stored = append(stored, body)
 		}
-		same(t, texts(browse(t, b, queue)), bodies)
+		copies := browse(t, b, queue)
+		same(t, texts(copies), stored)
+		same(t, copies[len(copies)-1].Headers["Original-Nats-Custom"], out.Headers["Nats-Custom"])
 		out.Data = make([]byte, 1001)
 		fails(t, b.Check(out), failure.Own, "max_msg_size is 1000")
 	}

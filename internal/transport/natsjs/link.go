@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -34,7 +35,14 @@ type link struct {
 	minor   int // the server's version is 2.minor
 	// clustered is set if the server is one of several.
 	clustered bool
-	run       *storeRun // nil for an outside broker
+	// changesCreationTimes is set if the server needs streams' generations recorded.
+	changesCreationTimes bool
+	run                  *storeRun // nil for an outside broker
+
+	// streamChanges counts the changes and deletions of streams that the server has announced, if hearsChanges is set.
+	streamChanges atomic.Uint64
+	hearsChanges  bool
+	updating      sync.Mutex // held while a stream's settings are changed
 
 	ctx    context.Context // ends with the link; its cause says why
 	cancel context.CancelCauseFunc
@@ -133,11 +141,15 @@ func (l *link) prepare() (err error) {
 		return fmt.Errorf("the server is version %s; 2.10 or later is needed", version)
 	}
 	l.clustered = l.conn.ConnectedClusterName() != ""
+	l.changesCreationTimes = changesCreationTimes(version, l.clustered)
 	l.replies = l.newMailbox("")
 	if err := l.replies.listen(nil); err != nil {
 		return err
 	}
-	return cmp.Or(l.conn.FlushTimeout(connectTimeout), l.conn.LastError())
+	if err := cmp.Or(l.conn.FlushTimeout(connectTimeout), l.conn.LastError()); err != nil {
+		return err
+	}
+	return l.listenForChanges()
 }
 
 // watch returns when the link has ended, and ends it if it falls silent. It

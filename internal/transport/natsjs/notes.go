@@ -9,6 +9,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/integrationserver/integrationserver/internal/transport"
+	"github.com/integrationserver/integrationserver/pkg/failure"
 	"github.com/integrationserver/integrationserver/pkg/message"
 )
 
@@ -36,7 +37,7 @@ func notesSubject(stream, key, packed string) string {
 func notesKey(id string) string { return digest(id)[:32] }
 
 // annotate encodes a message with notes, whose headers may take room bytes.
-func annotate(q *queue, out *transport.Outgoing, room int) nats.Msg {
+func annotate(q *queue, out *transport.Outgoing, room int) (nats.Msg, error) {
 	room -= headerFrame
 	headers := wireHeaders(out.Headers)
 	notes := wireHeaders(out.Notes)
@@ -52,18 +53,22 @@ func annotate(q *queue, out *transport.Outgoing, room int) nats.Msg {
 	if q.takesNotes() && (spare < notesReserve || !allExact(headers)) {
 		packed := pack(headers, notes, id, room)
 		subject := notesSubject(q.streamName(), notesKey(out.ID), packed)
-		return nats.Msg{Subject: subject, Header: nats.Header(headers), Data: out.Data}
+		return nats.Msg{Subject: subject, Header: nats.Header(headers), Data: out.Data}, nil
 	}
 
-	// On a stream that is not ours there may be no room: the body comes first,
-	// then the headers, the id and the notes.
+	// On a stream that is not ours there may be no room. The notes give way, and then the id.
+	// The headers do not, since the copy must be whole.
 	maps.DeleteFunc(headers, func(name string, _ []string) bool { return !validName(name) })
-	headers = shorten(headers, room)
+	if len(headers) > 0 && linesSize(headers) > room {
+		return nats.Msg{}, failure.Errorf(failure.Environment, "stream %s lacks %d bytes of room for a backout copy with "+
+			"its headers; raise its max_msg_size or the broker's max_payload, or use a queue outside this stream",
+			q.streamName(), linesSize(headers)-room)
+	}
 	if linesSize(headers)+linesSize(id) <= room {
 		prepend(headers, id)
 	}
 	prepend(headers, shorten(notes, room-linesSize(headers)))
-	return nats.Msg{Subject: q.name, Header: nats.Header(headers), Data: out.Data}
+	return nats.Msg{Subject: q.name, Header: nats.Header(headers), Data: out.Data}, nil
 }
 
 func oneLine(values []string) []string {
@@ -129,6 +134,7 @@ func pack(headers, notes, id message.Headers, room int) string {
 
 // unpack returns a stored message's headers, with any that its subject holds.
 func unpack(subject string, stored nats.Header) message.Headers {
+	moveHeader(stored, originalIDOn210, originalID)
 	headers := message.Headers(stored)
 	if !strings.HasPrefix(subject, notesPrefix) {
 		return headers

@@ -29,6 +29,11 @@ func (b *binding) rewind(ctx context.Context, l *link) (*binding, error) {
 	case b.consumer.NumAckPending == 0 || b.oneAtATime():
 		return b, nil
 	case l.minor < resetSince:
+		if b.generation() != b.creationTime() { // the consumer may hold the only record of it
+			if err := b.recordGeneration(ctx, l); err != nil {
+				return nil, err
+			}
+		}
 		if err := l.deleteConsumer(ctx, b.streamName(), b.consumer.Name); err != nil {
 			return nil, err
 		}

@@ -102,6 +102,7 @@ func (r *receiver) accept(s *session, m reply) error {
 		}
 		s.expected++
 	}
+	r.notePlace(s, id.Position, sequence)
 	id.Source = s.binding.source
 	size, now := m.Size(), time.Now()
 	if later := now.Add(pullGrace); later.After(s.due) {
@@ -117,6 +118,17 @@ func (r *receiver) accept(s *session, m reply) error {
 	r.held.add(transport.Delivery{ID: id, Data: m.Data, Headers: unpack(m.Subject, m.Header), Sent: id.Stored}, m.Reply, size, now)
 	r.keepAlive()
 	return nil
+}
+
+// notePlace tells of positions that went to no reader. Each delivery, here or elsewhere, takes one sequence number.
+func (r *receiver) notePlace(s *session, position, sequence uint64) {
+	if position <= s.position {
+		return
+	}
+	if sequence > s.sequence && position-s.position > sequence-s.sequence {
+		r.losses.noteSkipped(s.position+sequence-s.sequence, position-1)
+	}
+	s.position, s.sequence = position, sequence
 }
 
 func (s *session) pullEnded(m reply) error {

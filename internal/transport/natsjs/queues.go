@@ -25,10 +25,11 @@ const (
 
 // catalogue remembers the queues in use, so that sending needs no look-up.
 type catalogue struct {
-	mu      sync.RWMutex
-	known   map[string]*queue // nil for one that must be looked up again
-	sizes   map[string]int    // each stream's max_msg_size as last seen, which forget leaves
-	backout map[string]bool
+	mu       sync.RWMutex
+	known    map[string]*queue // nil for one that must be looked up again
+	sizes    map[string]int    // each stream's max_msg_size as last seen, which forget leaves
+	backout  map[string]bool
+	internal map[string]bool
 }
 
 func (c *catalogue) get(name string) *queue {
@@ -94,13 +95,30 @@ func (c *catalogue) markBackout(name string) {
 	c.backout[name] = true
 }
 
+// markInternal lasts in the same way.
+func (c *catalogue) markInternal(name string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.internal == nil {
+		c.internal = map[string]bool{}
+	}
+	c.internal[name] = true
+}
+
+// isKept reports whether the server itself answers for a queue's messages until they are taken.
+func (c *catalogue) isKept(name string) bool {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return c.backout[name] || c.internal[name]
+}
+
 func (c *catalogue) isBackout(name string) bool {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
 	return c.backout[name]
 }
 
-// Declare makes sure that a queue exists, creating it if that is allowed.
+// Declare makes sure that a queue exists, creating it if that is allowed, and that it would keep what is sent to it.
 func (b *Broker) Declare(ctx context.Context, queue transport.Queue) error {
 	if err := transport.CheckQueueName(queue.Name); err != nil {
 		return err
@@ -108,11 +126,31 @@ func (b *Broker) Declare(ctx context.Context, queue transport.Queue) error {
 	if queue.Backout {
 		b.queues.markBackout(queue.Name)
 	}
+	if queue.Internal {
+		b.queues.markInternal(queue.Name)
+	}
 	l, err := b.link()
 	if err == nil {
-		_, err = b.ensureQueue(ctx, l, queue.Name)
+		_, err = b.ensureDestination(ctx, l, queue.Name)
 	}
 	return b.named(err)
+}
+
+// ensureDestination is ensureQueue for a queue that is to be sent to.
+func (b *Broker) ensureDestination(ctx context.Context, l *link, name string) (*queue, error) {
+	approval := l.approvalNow()
+	q, err := b.ensureQueue(ctx, l, name)
+	if err != nil {
+		return nil, err
+	}
+	if err := q.checkDestination(ctx, l, b.queues.isKept(name)); err != nil {
+		return nil, aboutQueue(name, err)
+	}
+	approved := *q
+	approved.approval = approval
+	b.queues.put(&approved)
+	b.watchDestination(q)
+	return &approved, nil
 }
 
 // ensureQueue looks a queue up afresh, and creates it if it must and may.
@@ -122,6 +160,9 @@ func (b *Broker) ensureQueue(ctx context.Context, l *link, name string) (*queue,
 		if errors.Is(err, transport.ErrNoQueue) && b.cfg.CreateQueues {
 			q, err = b.createQueue(ctx, l, name)
 		}
+		if err == nil && q.ours() {
+			err = q.recordGeneration(ctx, l)
+		}
 		if err == nil && b.queues.isBackout(name) {
 			err = b.lengthenMemory(ctx, l, q)
 		}
@@ -130,7 +171,7 @@ func (b *Broker) ensureQueue(ctx context.Context, l *link, name string) (*queue,
 	if err != nil {
 		return nil, aboutQueue(name, err)
 	}
-	b.checkReplicas(q)
+	b.checkReplicas(l, q)
 	b.queues.put(q)
 	return q, nil
 }
@@ -168,7 +209,7 @@ func (l *link) findQueue(ctx context.Context, name string) (*queue, error) {
 	if format, ok := info.Config.Metadata[formatKey]; ok && format != formatVersion {
 		return nil, failure.Errorf(failure.Environment, "stream %s has format %q, which needs a newer integrationserver", info.Config.Name, format)
 	}
-	return &queue{name, info}, nil
+	return &queue{name: name, stream: info}, nil
 }
 
 func (l *link) streamBySubject(ctx context.Context, subject string) (*jetstream.StreamInfo, error) {
@@ -189,8 +230,7 @@ func (b *Broker) createQueue(ctx context.Context, l *link, name string) (*queue,
 		}
 	}
 	cfg := streamConfig(name)
-	cfg.Replicas = b.cfg.Replicas
-	info, err := request[jetstream.StreamInfo](ctx, l, "STREAM.CREATE."+cfg.Name, cfg)
+	info, err := b.createStream(ctx, l, cfg)
 	if hasCode(err, jetstream.JSErrCodeStreamNameInUse, codeSubjectsOverlap) {
 		if q, findErr := l.findQueue(ctx, name); findErr == nil {
 			return q, nil // someone else was quicker
@@ -203,7 +243,7 @@ func (b *Broker) createQueue(ctx context.Context, l *link, name string) (*queue,
 		b.embedded.store.CopySettings(cfg.Name)
 	}
 	b.cfg.Logger.Debug().Str("queue", name).Str("stream", cfg.Name).Msg("queue created")
-	return &queue{name, info}, nil
+	return &queue{name: name, stream: info}, nil
 }
 
 // lengthenMemory gives a backout queue of ours its long duplicate window. A
@@ -217,8 +257,7 @@ func (b *Broker) lengthenMemory(ctx context.Context, l *link, q *queue) error {
 	if !q.ours() || cfg.Duplicates >= want {
 		return nil
 	}
-	cfg.Duplicates = want
-	_, err := request[struct{}](ctx, l, "STREAM.UPDATE."+cfg.Name, cfg)
+	err := l.updateStream(ctx, q, func(cfg *jetstream.StreamConfig) { cfg.Duplicates = want })
 	if failure.KindOf(err) == failure.Environment && !isMissing(err) {
 		b.cfg.Logger.Warn().Err(err).Str("queue", q.name).Msg("cannot lengthen the backout queue's duplicate window")
 		return nil

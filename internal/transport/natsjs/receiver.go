@@ -41,11 +41,13 @@ type receiver struct {
 	wake       chan struct{}  // tells Receive that something has arrived
 	overdue    *time.Timer    // Receive's own
 	acks       sync.WaitGroup // calls of Ack under way
+	losses     *lossWatch
 
 	mu        sync.Mutex // never held while waiting for the network
 	state     receiverState
 	binding   *binding // the latest
 	session   *session // the latest; nil before the first Receive
+	reviewed  approval // when its stream and consumer were last looked at
 	window    transport.Window
 	held      holdings
 	reclaimed chan struct{} // if not nil, is closed once no message is orphaned
@@ -68,6 +70,7 @@ func (b *Broker) Open(ctx context.Context, input transport.Input) (transport.Rec
 	if err != nil {
 		return nil, b.named(err)
 	}
+	opened := l.approvalNow()
 	bound, err := b.bind(ctx, l, input)
 	if err != nil {
 		return nil, b.named(err)
@@ -76,12 +79,26 @@ func (b *Broker) Open(ctx context.Context, input transport.Input) (transport.Rec
 		broker:     b,
 		input:      input,
 		binding:    bound,
+		losses:     &lossWatch{broker: b},
+		reviewed:   opened,
 		connecting: make(chan struct{}, 1),
 		wake:       make(chan struct{}, 1),
 		overdue:    time.NewTimer(pullExpiry),
 	}
+	if err := r.checkLosses(ctx, l, bound); err != nil {
+		return nil, b.named(err)
+	}
 	r.ctx, r.cancel = context.WithCancel(b.ctx)
+	b.receivers.Store(r, nil)
 	return r, nil
+}
+
+// checkLosses reports what was removed while nothing read. A command that reads once has missed nothing.
+func (r *receiver) checkLosses(ctx context.Context, l *link, b *binding) error {
+	if r.input.Visiting {
+		return nil
+	}
+	return r.losses.check(ctx, l, b.queue, b.consumer)
 }
 
 func (r *receiver) Receive(ctx context.Context, window transport.Window) ([]transport.Delivery, error) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -55,7 +56,6 @@ func (b *Broker) stayConnected(tried func()) {
 		tried()
 		if err == nil {
 			outage.end()
-			warnOfVersion(b.cfg.Logger, l.conn.ConnectedServerVersion(), l.conn.ConnectedClusterName())
 			began := time.Now()
 			err = b.use(l)
 			// A link that is dropped at once must not restart the back-off.
@@ -75,6 +75,9 @@ func (b *Broker) stayConnected(tried func()) {
 
 // use waits for a link to end, and says why it did.
 func (b *Broker) use(l *link) error {
+	var upkeep sync.WaitGroup
+	defer upkeep.Wait()
+	upkeep.Go(func() { b.keepUp(l.ctx, l) })
 	if b.embedded == nil {
 		l.watch()
 	} else {

@@ -222,20 +222,24 @@ func confirmation(data []byte) (stored bool, err error) {
 func (b *Broker) encodeAll(ctx context.Context, l *link, batch []transport.Outgoing) ([]flight, error) {
 	flights := []flight{{make([]nats.Msg, 0, len(batch)), make([]int, 0, len(batch)), map[lane]bool{}}}
 	packed := map[string]bool{}
-	var q *queue
+	queues := map[string]*queue{}
 	for i := range batch {
 		out := &batch[i]
-		if q == nil || q.name != out.Queue {
+		q := queues[out.Queue]
+		if q == nil {
 			var err error
 			if q, err = b.destination(ctx, l, out); err != nil {
 				return nil, err
 			}
-			if q.stream.Config.NoAck { // it would store every attempt, and confirm none
-				b.queues.forget(q.name)
-				return nil, aboutQueue(q.name, failure.Errorf(failure.Environment, "stream %s confirms no message; turn its no_ack off", q.streamName()))
-			}
+			queues[out.Queue] = q
 		}
-		msg := b.encode(q, out)
+		msg, err := b.encode(q, out)
+		if err != nil {
+			return nil, aboutQueue(q.name, err)
+		}
+		if l.minor == 10 {
+			moveHeader(msg.Header, originalID, originalIDOn210)
+		}
 		if msg.Subject != q.name && out.ID != "" {
 			// The id is in the subject, where the broker does not look for repeats.
 			copies := notesSubject(q.streamName(), notesKey(out.ID), "*")
@@ -256,13 +260,13 @@ func (b *Broker) encodeAll(ctx context.Context, l *link, batch []transport.Outgo
 func (b *Broker) destination(ctx context.Context, l *link, out *transport.Outgoing) (*queue, error) {
 	if out.IsBackoutCopy() && !b.queues.isBackout(out.Queue) {
 		b.queues.markBackout(out.Queue)
-	} else if q := b.queues.get(out.Queue); q != nil {
+	} else if q := b.queues.get(out.Queue); q != nil && q.approved(l) {
 		return q, nil
 	}
-	return b.ensureQueue(ctx, l, out.Queue)
+	return b.ensureDestination(ctx, l, out.Queue)
 }
 
-func (b *Broker) encode(q *queue, out *transport.Outgoing) nats.Msg {
+func (b *Broker) encode(q *queue, out *transport.Outgoing) (nats.Msg, error) {
 	if out.Notes != nil {
 		limit := min(int(b.maxPayload.Load()), maxStoredSize)
 		if size := int(q.stream.Config.MaxMsgSize); size > 0 {
@@ -277,5 +281,5 @@ func (b *Broker) encode(q *queue, out *transport.Outgoing) nats.Msg {
 	if out.ID != "" {
 		msg.Header.Set(idHeader, wireID(out.ID))
 	}
-	return msg
+	return msg, nil
 }

@@ -2,6 +2,7 @@ package natsjs
 
 import (
 	"context"
+	"errors"
 	"math"
 	"slices"
 	"time"
@@ -20,6 +21,8 @@ type session struct {
 	credit   credit
 	due      time.Time // by when the open pulls must have ended
 	expected uint64    // the next consumer sequence number; 0 if gaps do not matter
+	// position and sequence are those of the furthest delivery so far, in the stream and among the consumer's.
+	position, sequence uint64
 	// verified is a time, by the broker's clock, when the stream was still the
 	// same. A message stored by then cannot be from a later generation.
 	verified int64
@@ -63,6 +66,7 @@ func (r *receiver) connect(ctx context.Context) (*session, error) {
 	}
 
 	s := &session{mailbox: l.newMailbox(apiPrefix + "CONSUMER.MSG.NEXT." + b.path()), binding: b, verified: math.MaxInt64}
+	s.position, s.sequence = b.consumer.Delivered.Stream, b.consumer.Delivered.Consumer
 	if !b.ownName {
 		s.verified = b.stream.TimeStamp.UnixNano()
 	}
@@ -83,7 +87,15 @@ func (r *receiver) prepare(ctx context.Context, l *link) (*binding, error) {
 	if first && !r.input.Ordered {
 		return b, nil // from Open; if it is out of date, the first pull shows that
 	}
+	if r.losses.atRisk() {
+		if _, err := b.sameStream(ctx, l); errors.Is(err, errStale) {
+			r.losses.streamGone(b.queue)
+		}
+	}
 	b, err := r.broker.bind(ctx, l, r.input)
+	if err == nil {
+		err = r.checkLosses(ctx, l, b)
+	}
 	if err != nil || !r.input.Ordered {
 		return b, err
 	}

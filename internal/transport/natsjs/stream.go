@@ -6,7 +6,6 @@ import (
 	"encoding/hex"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go/jetstream"
@@ -23,6 +22,10 @@ const (
 type queue struct {
 	name   string // empty when an input reads a whole stream
 	stream *jetstream.StreamInfo
+	// consumersGeneration is set by withGeneration.
+	consumersGeneration string
+	// approval is set if the stream was found fit to send to.
+	approval approval
 }
 
 func (q *queue) streamName() string { return q.stream.Config.Name }
@@ -33,6 +36,8 @@ func (q *queue) ours() bool {
 }
 
 func (q *queue) isWorkQueue() bool { return q.stream.Config.Retention == jetstream.WorkQueuePolicy }
+
+func (q *queue) replicas() int { return max(q.stream.Config.Replicas, 1) }
 
 func (q *queue) replicated() bool { return q.stream.Config.Replicas > 1 }
 
@@ -58,9 +63,6 @@ func (q *queue) filters() []string {
 
 // pattern is the same selection as one subject.
 func (q *queue) pattern() string { return cmp.Or(strings.Join(q.filters(), ""), ">") }
-
-// generation tells a stream from an earlier one of the same name.
-func (q *queue) generation() string { return q.stream.Created.UTC().Format(time.RFC3339Nano) }
 
 // source names the sequence that a consumer with the given filters reads. A work
 // queue gives each message to one consumer only, so there the name is left out,

@@ -79,7 +79,7 @@ func (r *Retries) Add(delay time.Duration) string {
 
 // Declare is Add that also makes sure of the queue.
 func (r *Retries) Declare(ctx context.Context, delay time.Duration) error {
-	return r.store.Declare(ctx, transport.Queue{Name: r.Add(delay)})
+	return r.store.Declare(ctx, transport.Queue{Name: r.Add(delay), Internal: true})
 }
 
 // Discover adds the queues that the store has, such as those of earlier settings.

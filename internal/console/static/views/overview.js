@@ -59,9 +59,10 @@ function outages({ brokers, pools, applications }) {
  * @param {string} broker
  * @param {Damage} damage
  */
-function damageLine(broker, { queue, partition, lost, maybeMore, folder }) {
-  const loss = `${plural(lost, "message")} lost${maybeMore ? ", perhaps more" : ""}`;
-  const event = partition === undefined ? `queue ${queue} was damaged` : `records of topic ${queue} were removed`;
+function damageLine(broker, { queue, partition, lost, maybeMore, atMost, unread, folder }) {
+  const loss = `${atMost ? "up to " : ""}${plural(lost, "message")} lost${maybeMore ? ", perhaps more" : ""}`;
+  const onQueue = unread ? `messages of queue ${queue} were removed unread` : `queue ${queue} was damaged`;
+  const event = partition === undefined ? onQueue : `records of topic ${queue} were removed`;
   const text = `Broker ${broker}: ${event}, with ${loss}. The report is in ${folder}.`;
   return line(lost > 0 || maybeMore ? "E" : "W", text);
 }

@@ -31,16 +31,27 @@ func Save(dir, name string, damage transport.Damage) (transport.Damage, error) {
 	return damage, atomicfile.Write(damage.Folder, reportFile, data, 0o600)
 }
 
+// Find returns the report with a name, which is empty if there is none.
+func Find(dir, name string) transport.Damage {
+	damage, _ := read(filepath.Join(dir, reportsDir, name))
+	return damage
+}
+
+func read(folder string) (damage transport.Damage, found bool) {
+	data, _ := os.ReadFile(filepath.Join(folder, reportFile))
+	if json.Unmarshal(data, &damage) != nil {
+		return transport.Damage{}, false
+	}
+	damage.Folder = folder // it may have been moved
+	return damage, true
+}
+
 // List returns those that nobody has deleted, oldest first.
 func List(dir string) []transport.Damage {
 	var all []transport.Damage
 	entries, _ := os.ReadDir(filepath.Join(dir, reportsDir)) // it is made with the first report
 	for _, entry := range entries {
-		folder := filepath.Join(dir, reportsDir, entry.Name())
-		data, _ := os.ReadFile(filepath.Join(folder, reportFile))
-		var damage transport.Damage
-		if json.Unmarshal(data, &damage) == nil {
-			damage.Folder = folder // it may have been moved
+		if damage, found := read(filepath.Join(dir, reportsDir, entry.Name())); found {
 			all = append(all, damage)
 		}
 	}

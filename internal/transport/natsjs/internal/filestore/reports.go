@@ -32,6 +32,3 @@ func (s *Store) ReportDropped(stream server.StreamDetail, dropped []uint64) (tra
 		Faults: []string{fmt.Sprintf("a file in %s was damaged or removed while in use", blocksDir)},
 	})
 }
-
-// Reports lists those that nobody has deleted, oldest first.
-func (s *Store) Reports() []transport.Damage { return reports.List(s.dir) }
