@@ -12,7 +12,8 @@ import (
 var ErrTooManyRows = errors.New("the query returned too many rows")
 
 var errUndeclaredWrite = errors.New("the flow is taken only to read this data source, but the statement writes, " +
-	"perhaps through a view or a function; use an sql node with writes: true, or declare the write in your own node type")
+	"perhaps through a view or a function; use an sql node with writes: true, " +
+	"or declare the write in your own node type")
 
 // IsDuplicate reports whether err is a unique or exclusion violation.
 func IsDuplicate(err error) bool { return tagOf(err) == tagDuplicate }

@@ -98,7 +98,8 @@ func readDefinitions(kind string, rows [][]string) (definitions []definition) {
 
 // audit rolls back to a new savepoint. That undoes nothing, but warns if any write of the transaction is permanent.
 func (*mysql) audit(ctx context.Context, s *Session) (finding, error) {
-	for _, command := range []string{"SAVEPOINT integrationserver_audit", "ROLLBACK TO SAVEPOINT integrationserver_audit"} {
+	const mark = "SAVEPOINT integrationserver_audit"
+	for _, command := range []string{mark, "ROLLBACK TO " + mark} {
 		if err := s.command(ctx, command); err != nil {
 			return finding{}, err
 		}

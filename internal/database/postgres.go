@@ -48,7 +48,8 @@ func newPostgres(a address, cfg Config) (dialect, error) {
 		return nil, err
 	}
 	if slices.ContainsFunc(a.options, turnsSynchronousCommitOff) {
-		return nil, errors.New("the URL cannot turn synchronous_commit off: a message is acknowledged once its commit is on disk")
+		return nil, errors.New("the URL cannot turn synchronous_commit off: " +
+			"a message is acknowledged once its commit is on disk")
 	}
 	c, err := pq.NewConfig(postgresDSN(a))
 	if err != nil {
@@ -161,7 +162,8 @@ func (p *postgres) greet(ctx context.Context, c *pool.Conn) (*backend, error) {
 
 // awaitFlush has commits wait for the disk, in the session or in its transaction. It lowers no stricter setting.
 func awaitFlush(local bool) string {
-	return fmt.Sprintf("SELECT set_config('synchronous_commit', 'on', %t) WHERE current_setting('synchronous_commit') = 'off'", local)
+	return fmt.Sprintf("SELECT set_config('synchronous_commit', 'on', %t) "+
+		"WHERE current_setting('synchronous_commit') = 'off'", local)
 }
 
 // announcedPID returns the process id given at login, which pq does not export.

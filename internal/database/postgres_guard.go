@@ -46,8 +46,9 @@ func describeRelation(rows [][]string) string {
 	}
 	name, kind := rows[0][0], rows[0][1]
 	if kind == "f" {
-		return fmt.Sprintf("table %s is foreign, so it commits apart from the ledger, and messages could be written twice: "+
-			"write it through a data source of its own", name)
+		return fmt.Sprintf("table %s is foreign, so it commits apart from the ledger, "+
+			"and messages could be written twice: write it through a data source of its own", name)
 	}
-	return fmt.Sprintf("table %[1]s is unlogged, so a crash of the database empties it: run ALTER TABLE %[1]s SET LOGGED", name)
+	return fmt.Sprintf("table %[1]s is unlogged, so a crash of the database empties it: "+
+		"run ALTER TABLE %[1]s SET LOGGED", name)
 }

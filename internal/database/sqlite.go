@@ -163,7 +163,9 @@ func (in *interrupter) closing(closeConn func() error) error {
 }
 
 func (s *sqlite) greet(ctx context.Context, c *pool.Conn) (*backend, error) {
-	b := &backend{beginRead: "BEGIN", beginWrite: "BEGIN IMMEDIATE", deadline: s.cfg.StatementTimeout, maxBytes: sqliteMaxBytes}
+	b := &backend{
+		beginRead: "BEGIN", beginWrite: "BEGIN IMMEDIATE", deadline: s.cfg.StatementTimeout, maxBytes: sqliteMaxBytes,
+	}
 	const full = 2
 	var synchronous int
 	var journal string
@@ -175,7 +177,8 @@ func (s *sqlite) greet(ctx context.Context, c *pool.Conn) (*backend, error) {
 	case synchronous < full:
 		b.unsafe = "the URL sets synchronous below FULL, so a power cut loses commits: take that out of the URL"
 	case journal == "off" || journal == "memory":
-		b.unsafe = "the URL sets journal_mode to " + journal + ", so a crash leaves half a transaction: take that out of the URL"
+		b.unsafe = "the URL sets journal_mode to " + journal + ", so a crash leaves half a transaction: " +
+			"take that out of the URL"
 	}
 	return b, nil
 }

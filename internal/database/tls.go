@@ -67,7 +67,7 @@ func trustAuthorities(c *gomysql.Config, file string) error {
 	return nil
 }
 
-// explainTLS adds the remedy to an error that the default caused. The remedy is empty where the default is not in force.
+// explainTLS adds the remedy to an error that the default caused. The remedy is empty if the URL has its own.
 func explainTLS(err error, remedy string) error {
 	unverified := errors.As(err, new(*tls.CertificateVerificationError))
 	notOffered := errors.Is(err, pq.ErrSSLNotSupported) || errors.Is(err, gomysql.ErrNoTLS)

@@ -54,7 +54,8 @@ func (n *databaseInput) Prepare(s *flow.Setup) {
 		s.Reads(flow.TablePlace(n.DataSource, name))
 		n.declare(s, flow.Input{Kind: flow.TableInput, Format: message.JSON, DataSource: n.DataSource, Ends: n.StopWhenDone, Open: func(ctx context.Context, f flow.Running) (transport.Receiver, error) {
 			cfg := table.Config{
-				Table: name, Key: n.Key, DoneColumn: n.DoneColumn, PollInterval: n.PollInterval, StopWhenDone: n.StopWhenDone, MaxSize: f.MaxMessageSize,
+				Table: name, Key: n.Key, DoneColumn: n.DoneColumn,
+				PollInterval: n.PollInterval, StopWhenDone: n.StopWhenDone, MaxSize: f.MaxMessageSize,
 			}
 			if f.Sandbox != nil {
 				cfg.PollInterval, cfg.StopWhenDone = sandboxPoll, true

@@ -20,7 +20,8 @@ type queries struct {
 func newQueries(cfg Config, product database.Product) (queries, error) {
 	waiting, finish := "1 = 1", "DELETE FROM "+cfg.Table
 	if cfg.DoneColumn != "" {
-		waiting, finish = cfg.DoneColumn+" IS NULL", fmt.Sprintf("UPDATE %s SET %s = CURRENT_TIMESTAMP", cfg.Table, cfg.DoneColumn)
+		waiting = cfg.DoneColumn + " IS NULL"
+		finish = fmt.Sprintf("UPDATE %s SET %s = CURRENT_TIMESTAMP", cfg.Table, cfg.DoneColumn)
 	}
 	keys := make([]string, pageRows)
 	for i := range keys {
@@ -112,7 +113,8 @@ func (q queries) checkKeys(ctx context.Context, s *database.Session, rows []*row
 	}
 	found, err := q.read(ctx, s, q.byKeys, keysOf(converted))
 	if err == nil && len(found) < len(converted) {
-		return failure.Errorf(failure.Environment, "a row cannot be found again by its %s; use an integer or text as key", q.Key)
+		return failure.Errorf(failure.Environment,
+			"a row cannot be found again by its %s; use an integer or text as key", q.Key)
 	}
 	return err
 }
@@ -147,7 +149,8 @@ func (q queries) finishUnchanged(ctx context.Context, s *database.Session, rows 
 	// A view's triggers may not count their rows. A row that really stays would be read again for ever.
 	left, err := q.read(ctx, s, q.byKeys, keysOf(unchanged))
 	if err == nil && len(left) > 0 {
-		return failure.Errorf(failure.Environment, "a trigger, rule or policy keeps a row that is done from being marked or deleted")
+		return failure.Errorf(failure.Environment,
+			"a trigger, rule or policy keeps a row that is done from being marked or deleted")
 	}
 	return err
 }

@@ -64,9 +64,10 @@ func newRegister(source string) *register {
 		changed: map[int64]bool{},
 	}
 	const ofBatch = " WHERE source_id = :source AND batch = :batch"
+	const replace = "UPDATE integrationserver_rows SET content = :content" + ofBatch
 	r.statements.load = mustParse("SELECT batch, content FROM integrationserver_rows WHERE source_id = :source")
-	r.statements.replace = mustParse("UPDATE integrationserver_rows SET content = :content" + ofBatch)
-	r.statements.swap = mustParse("UPDATE integrationserver_rows SET content = :content" + ofBatch + " AND content = :old")
+	r.statements.replace = mustParse(replace)
+	r.statements.swap = mustParse(replace + " AND content = :old")
 	r.statements.remove = mustParse("DELETE FROM integrationserver_rows" + ofBatch)
 	return r
 }

@@ -86,7 +86,8 @@ func (r *receiver) check(ctx context.Context, s *database.Session) error {
 		return err
 	}
 	tables := []string{r.register.insert.Table}
-	if r.source.Product() == database.MySQL { // outside transactions, a row could change between its comparison and its end
+	// Outside transactions, a row could change between its comparison and its end.
+	if r.source.Product() == database.MySQL {
 		tables = append(tables, r.Table)
 	}
 	for _, table := range tables {
@@ -295,7 +296,8 @@ func (r *receiver) hold(row *row) transport.Delivery {
 	r.held[id], r.heldKeys[row.key] = row, true
 	delete(r.tooLarge, row.key)
 	return transport.Delivery{
-		ID: id, Data: row.data, Fault: row.fault, Headers: message.Headers{"Table": {r.Table}}, Sent: time.Now().UnixNano(),
+		ID: id, Data: row.data, Fault: row.fault,
+		Headers: message.Headers{"Table": {r.Table}}, Sent: time.Now().UnixNano(),
 	}
 }
 
