@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/integrationserver/integrationserver/internal/document"
+	"github.com/integrationserver/integrationserver/internal/secret"
 	"github.com/integrationserver/integrationserver/internal/server"
 	"github.com/integrationserver/integrationserver/pkg/failure"
 )
@@ -90,6 +91,14 @@ func (l *ResponseLog) add(severity, text string) {
 	entry.Message.SeverityCode = severity
 	l.Entries = append(l.Entries, entry)
 	l.Count++
+}
+
+func (l *ResponseLog) mask(secrets *secret.Mask) {
+	for i := range l.Entries {
+		entry := &l.Entries[i]
+		entry.Text = secrets.Text(entry.Text)
+		entry.DetailedText = entry.Text
+	}
 }
 
 func reportLog(r *http.Request, report server.Report) ResponseLog {

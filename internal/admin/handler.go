@@ -14,6 +14,7 @@ import (
 
 	"github.com/integrationserver/integrationserver/internal/auth"
 	"github.com/integrationserver/integrationserver/internal/config"
+	"github.com/integrationserver/integrationserver/internal/secret"
 	"github.com/integrationserver/integrationserver/internal/server"
 )
 
@@ -21,6 +22,7 @@ import (
 type Handler struct {
 	server      *server.Server
 	metrics     bool
+	secrets     *secret.Mask
 	guard       guard
 	audit       *auditLog
 	mux         *http.ServeMux
@@ -31,6 +33,7 @@ type Handler struct {
 // NewHandler makes a handler whose routes, but for those marked always, answer 503 until SetReady.
 func NewHandler(cfg *config.Config, s *server.Server, log zerolog.Logger) *Handler {
 	h := &Handler{server: s, metrics: cfg.Metrics.Enabled, guard: newGuard(cfg.RestAdminListener), audit: newAuditLog(log), mux: http.NewServeMux()}
+	h.secrets = cfg.Secrets()
 	routes := h.routes()
 	for _, route := range routes {
 		h.mux.HandleFunc(route.pattern, func(w http.ResponseWriter, r *http.Request) { h.serve(route, w, r) })
@@ -90,6 +93,9 @@ func (h *Handler) serve(route route, w http.ResponseWriter, r *http.Request) {
 		}
 		if err != nil {
 			answer = errorLog(r, err)
+		}
+		if log, isLog := answer.(ResponseLog); isLog {
+			log.mask(h.secrets)
 		}
 		reply(w, statusOf(err), answer)
 	}

@@ -120,6 +120,7 @@ func (c Compiler) Compile(source bar.Application) *Application {
 		for _, f := range app.Flows {
 			f.Problems = c.Config.Conceal(f.Problems)
 		}
+		app.Problems, app.Notes = c.Config.Conceal(app.Problems), c.Config.Conceal(app.Notes)
 	}
 	return app
 }

@@ -43,7 +43,8 @@ func (p Program) demoCommand() *cobra.Command {
 				return err
 			}
 			cfg.Brokers[0].Value.Listen = ""
-			s, err := server.Open(cfg, p.NodeTypes, newLogger(cmd.ErrOrStderr(), config.Log{OutputFormat: "text", Level: "error"}))
+			log := newLogger(cmd.ErrOrStderr(), config.Log{OutputFormat: "text", Level: "error"}, cfg.Secrets())
+			s, err := server.Open(cfg, p.NodeTypes, log)
 			if err != nil {
 				return err
 			}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/integrationserver/integrationserver/internal/config"
 	"github.com/integrationserver/integrationserver/internal/schema"
 )
 
@@ -67,7 +68,11 @@ func (p Program) copySamples(dir string) error {
 		if err := os.MkdirAll(filepath.Dir(file), 0o777); err != nil {
 			return err
 		}
-		if err := os.WriteFile(file, data, 0o666); err != nil {
+		mode := fs.FileMode(0o666)
+		if name == config.FileName {
+			mode = 0o600 // it is where passwords go
+		}
+		if err := os.WriteFile(file, data, mode); err != nil {
 			return err
 		}
 	}

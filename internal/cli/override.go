@@ -135,7 +135,10 @@ func (o *overrideOptions) write(path string, apps []bar.Application) error {
 			return err
 		}
 	}
-	return workdir.WriteFile(target, archive.Bytes(), info.Mode().Perm())
+	if err := workdir.WriteFile(target, archive.Bytes(), info.Mode().Perm()); err != nil {
+		return err
+	}
+	return os.Chmod(target, info.Mode().Perm()) // whatever the umask
 }
 
 func (o *overrideOptions) list(cmd *cobra.Command, apps []bar.Application) error {

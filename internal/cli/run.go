@@ -18,6 +18,7 @@ import (
 	"github.com/integrationserver/integrationserver/internal/admin"
 	"github.com/integrationserver/integrationserver/internal/config"
 	"github.com/integrationserver/integrationserver/internal/memory"
+	"github.com/integrationserver/integrationserver/internal/secret"
 	"github.com/integrationserver/integrationserver/internal/server"
 	"github.com/integrationserver/integrationserver/internal/watch"
 )
@@ -67,12 +68,13 @@ func (p Program) run(cmd *cobra.Command, dir string, flags config.Log, watching 
 	cfg, err := configure(dir, cmd.Flags())
 	if err == nil {
 		flags = config.Log{OutputFormat: cmp.Or(flags.OutputFormat, cfg.Log.OutputFormat), Level: cmp.Or(flags.Level, cfg.Log.Level)}
-		err = p.serve(stopping, impatient, cfg, newLogger(cmd.ErrOrStderr(), flags), watching)
+		log := newLogger(cmd.ErrOrStderr(), flags, cfg.Secrets())
+		err = cfg.Secrets().Error(p.serve(stopping, impatient, cfg, log, watching))
 	}
 	if err == nil || flags.OutputFormat != "json" {
 		return err
 	}
-	log := newLogger(cmd.ErrOrStderr(), config.Log{OutputFormat: "json", Level: "error"})
+	log := newLogger(cmd.ErrOrStderr(), config.Log{OutputFormat: "json", Level: "error"}, cfg.Secrets())
 	for _, problem := range problemsOf(err) {
 		log.Error().Stringer("error", problem).Msg("cannot start")
 	}
@@ -148,10 +150,10 @@ func (timestamp) Run(e *zerolog.Event, _ zerolog.Level, _ string) {
 	e.Str(zerolog.TimestampFieldName, time.Now().Format("2006-01-02T15:04:05.000Z07:00"))
 }
 
-func newLogger(out io.Writer, settings config.Log) zerolog.Logger {
+func newLogger(out io.Writer, settings config.Log, secrets *secret.Mask) zerolog.Logger {
 	if settings.OutputFormat == "text" {
 		out = zerolog.ConsoleWriter{Out: out, NoColor: !isTerminal(out) || os.Getenv("NO_COLOR") != "", TimeFormat: "2006-01-02 15:04:05.000"}
 	}
 	level, _ := zerolog.ParseLevel(settings.Level) // checked by the caller
-	return zerolog.New(zerolog.SyncWriter(out)).Level(level).Hook(timestamp{})
+	return zerolog.New(secrets.Log(zerolog.SyncWriter(out))).Level(level).Hook(timestamp{})
 }

@@ -79,6 +79,7 @@ func ExceptionListOf(c *flow.Context, m *message.Message) *tree.Element {
 func describe(c *flow.Context, e *esql.Exception) *tree.Element {
 	element, node := tree.New(0, "", e.Kind), c.Cause().Node
 	_, flowName, _ := strings.Cut(c.FlowName(), "/")
+	secrets := c.Resources().Secrets
 	element.AddField("File", value.Text(e.Pos.File))
 	element.AddField("Line", value.Int(int64(e.Pos.Line)))
 	element.AddField("Function", value.Text(e.Routine))
@@ -88,7 +89,7 @@ func describe(c *flow.Context, e *esql.Exception) *tree.Element {
 	element.AddField("Catalog", value.Text(e.Catalog))
 	element.AddField("Severity", value.Int(int64(e.Severity)))
 	element.AddField("Number", value.Int(int64(e.Number)))
-	element.AddField("Text", value.Text(cmp.Or(e.Heading, e.Text)))
+	element.AddField("Text", value.Text(secrets.Text(cmp.Or(e.Heading, e.Text))))
 	for _, v := range e.Inserts {
 		const integerInsert, textInsert = 2, 5
 		insert, kind := element.AddField("Insert", value.Value{}), int64(textInsert)
@@ -96,7 +97,7 @@ func describe(c *flow.Context, e *esql.Exception) *tree.Element {
 			kind = integerInsert
 		}
 		insert.AddField("Type", value.Int(kind))
-		insert.AddField("Text", value.Text(v.String()))
+		insert.AddField("Text", value.Text(secrets.Text(v.String())))
 	}
 	return element
 }

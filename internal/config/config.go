@@ -14,6 +14,7 @@ import (
 
 	"github.com/integrationserver/integrationserver/internal/bar"
 	"github.com/integrationserver/integrationserver/internal/document"
+	"github.com/integrationserver/integrationserver/internal/secret"
 	"github.com/integrationserver/integrationserver/internal/workload"
 	"github.com/integrationserver/integrationserver/internal/yamlfile"
 )
@@ -63,6 +64,7 @@ type Config struct {
 	Disposable bool
 
 	expander yamlfile.Expander
+	secrets  secret.Mask
 	// ignored names the keys of ACE's that are set and have no effect.
 	ignored []string
 }
@@ -189,11 +191,6 @@ func Parse(path string, data []byte, lookupEnv func(string) (string, bool), flag
 		return nil, err
 	}
 	return c, nil
-}
-
-// Conceal takes what came from ${file:PATH} out of problems with the configuration's values.
-func (c *Config) Conceal(problems document.Problems) document.Problems {
-	return c.expander.Conceal(problems)
 }
 
 // firstCauses returns both lists, without the later problems that an earlier one at the same place explains.

@@ -13,7 +13,7 @@ import (
 // expand fills in references. ACE's two sections of variables have ACE's rules: there, what is not set is empty.
 func (c *Config) expand(root *document.Node, lookupEnv func(string) (string, bool)) document.Problems {
 	environment := root.Get("EnvironmentVariables")
-	c.expander.LookupEnv = lookupEnv
+	c.expander.LookupEnv, c.expander.OnSecret = lookupEnv, c.secrets.Add
 	problems := c.expander.ExpandLoosely(environment)
 	c.expander.LookupEnv = func(name string) (string, bool) {
 		if value := environment.Get(name); value != nil {
@@ -21,8 +21,10 @@ func (c *Config) expand(root *document.Node, lookupEnv func(string) (string, boo
 		}
 		return lookupEnv(name)
 	}
+	c.expander.IsSecret = holdsSecrets
 	problems = append(problems, c.expander.Expand(root.Without("EnvironmentVariables", "UserVariables"))...)
 	if resolve := root.Get("resolveUserVariableEnvVars"); isSet(resolve) && !isFalse(resolve) {
+		c.expander.IsSecret = func([]string) bool { return true }
 		problems = append(problems, c.expander.ExpandLoosely(root.Get("UserVariables"))...)
 	}
 	return problems

@@ -306,5 +306,6 @@ func (s *Source) connectError(err error) error {
 
 // mark gives err its kind and the source's name.
 func (s *Source) mark(kind failure.Kind, err error) error {
-	return failure.Errorf(kind, "data source %s: %w", s.cfg.Name, err)
+	marked := failure.Errorf(kind, "data source %s: %w", s.cfg.Name, err)
+	return failure.WithSummary("data source "+s.cfg.Name+summaryOf(kind, err), marked)
 }

@@ -37,6 +37,8 @@ type Exception struct {
 	Inserts          []value.Value
 	// Heading, if set, stands for Text in an exception list, where the inserts have the details.
 	Heading string
+	// Brief is what an HTTP caller may be told, if anything.
+	Brief string
 
 	// State, Code and Native are what SQLSTATE, SQLCODE and SQLNATIVEERROR give.
 	State        string
@@ -52,6 +54,9 @@ func (e *Exception) Error() string {
 	}
 	return e.Pos.String() + ": " + e.Text
 }
+
+// Summary is for failure.Summary.
+func (e *Exception) Summary() string { return e.Brief }
 
 // abort is a failure that no handler sees: a limit, or an error that is not the message's own.
 type abort struct{ error }
@@ -96,7 +101,7 @@ func ExceptionOf(err error) *Exception {
 		return e
 	}
 	e := &Exception{Kind: Recoverable, Catalog: "BIPmsgs", Severity: 3, Number: 2230, Text: err.Error(), State: "S99999"}
-	e.Inserts = []value.Value{value.Text(e.Text)}
+	e.Inserts, e.Brief = []value.Value{value.Text(e.Text)}, failure.Summary(err)
 	if cause, ok := errors.AsType[*DatabaseError](err); ok {
 		e.Text = cause.Error()
 		e.Kind, e.Number, e.State, e.Code, e.Native = Database, databaseError, "D"+cause.State, -1, cause.Native
@@ -106,9 +111,9 @@ func ExceptionOf(err error) *Exception {
 	if cause, ok := errors.AsType[*value.Error](err); ok {
 		switch e.State, e.Number = cause.State, cause.Number; {
 		case e.Number >= 5000:
-			e.Kind = Parser
+			e.Kind, e.Brief = Parser, cause.Text
 		case e.State == "S22018" || e.State == "S22007":
-			e.Kind = Conversion
+			e.Kind, e.Brief = Conversion, "a value is not as expected"
 		}
 	}
 	e.Code = e.Number
@@ -174,12 +179,24 @@ func (p *pass) report(r *syntax.Report) *Exception {
 		room -= len(texts[i]) + 1
 	}
 	e.Code, e.Text = e.Number, strings.TrimSuffix(fmt.Sprintf("message %d: %s", e.Number, strings.Join(texts, "; ")), ": ")
+	e.Brief = briefOf(e.Number, r.Values)
 	// Four values of this form choose what a handler sees.
 	if v := e.Inserts; len(v) == 4 && len(texts) == 4 && v[0].Kind() == value.Integer && v[2].Kind() == value.Integer && v[1].Size() == len(UserState) && v[1].Raw()[0] == 'U' {
 		e.Code, e.State, e.Native, e.Text = int(v[0].Int()), v[1].Raw(), int(v[2].Int()), texts[3]
 	}
 	p.at = at
 	return p.here(e)
+}
+
+// briefOf has only the text that the author has written out, since other values often quote a database's error.
+func briefOf(number int, values []syntax.Expr) string {
+	var texts []string
+	for _, v := range values {
+		if literal, ok := v.(*syntax.Literal); ok {
+			texts = append(texts, literal.Value.String())
+		}
+	}
+	return strings.TrimSuffix(fmt.Sprintf("message %d: %s", number, strings.Join(texts, "; ")), ": ")
 }
 
 func (p *pass) log(s *syntax.Log) {

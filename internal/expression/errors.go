@@ -1,11 +1,13 @@
 package expression
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strconv"
 	"strings"
 
+	"github.com/integrationserver/integrationserver/pkg/failure"
 	"github.com/integrationserver/integrationserver/pkg/message"
 )
 
@@ -31,6 +33,11 @@ func (e *expressionError) Error() string {
 
 func (e *expressionError) Unwrap() error { return e.cause }
 
+// Summary leaves out the expression, and the values that the cause may quote.
+func (e *expressionError) Summary() string {
+	return cmp.Or(failure.Summary(e.cause), "a value is missing or is not as expected")
+}
+
 // attribute names the expression in an error, unless the error comes from a
 // part of a template and names that part already.
 func attribute(source string, err error) error {
@@ -45,7 +52,14 @@ func oneLine(s string, characters int) string {
 	for i, line := range lines {
 		lines[i] = strings.TrimSpace(line)
 	}
-	return shorten(strings.Join(lines, " "), characters)
+	line := strings.Join(lines, " ")
+	short := shorten(line, characters)
+	// The first few letters of a secret are too few to be masked, so a word that is cut there is left out.
+	cut := strings.TrimSuffix(short, "...")
+	if last := strings.LastIndexAny(cut, ` '":=/`); short != line && last >= 0 && len(cut)-last <= 8 {
+		return cut[:last+1] + "..."
+	}
+	return short
 }
 
 func shorten(s string, characters int) string {

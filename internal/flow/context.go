@@ -187,8 +187,10 @@ func (c *Context) put(broker, queue string, m *message.Message, immediate bool) 
 		return err
 	}
 	output := Output{broker, transport.Outgoing{Queue: queue, Data: data, Headers: m.Headers()}}
-	if !output.IsReply() {
-		output.Headers = c.Traced(output.Headers)
+	if output.IsReply() {
+		output.Headers = c.Resources().Sealer.SealHeaders(output.Headers) // since the ledger keeps it
+	} else {
+		output.Headers = c.Traced(c.Stored(output.Headers))
 	}
 	return c.walker.unit.Put(c.Context(), output, immediate)
 }

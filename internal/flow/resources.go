@@ -11,6 +11,7 @@ import (
 
 	"github.com/integrationserver/integrationserver/internal/database"
 	"github.com/integrationserver/integrationserver/internal/memory"
+	"github.com/integrationserver/integrationserver/internal/secret"
 	"github.com/integrationserver/integrationserver/internal/transport"
 	"github.com/integrationserver/integrationserver/internal/transport/calls"
 	"github.com/integrationserver/integrationserver/internal/transport/httpin"
@@ -28,6 +29,9 @@ type Resources struct {
 	// Dir is where relative paths start.
 	Dir            string
 	MaxMessageSize int
+	// Secrets masks the errors of flows. Sealer is for callers' credentials that have to be stored. Either may be nil.
+	Secrets *secret.Mask
+	Sealer  *secret.Sealer
 	// Sandbox is set in a test of flows.
 	Sandbox *Sandbox
 }

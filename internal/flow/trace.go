@@ -63,7 +63,7 @@ func (w *Walker) traced(c *Context, m *message.Message) error {
 		trace.WithAttributes(attribute.String("integrationserver.node.type", c.step.Type)))
 	err := c.process(m)
 	if _, downstream := errors.AsType[*Error](err); err != nil && !downstream {
-		w.span.SetStatus(codes.Error, err.Error())
+		w.span.SetStatus(codes.Error, w.resources.Masked(err).Error())
 	}
 	w.span.End()
 	w.span = outer

@@ -67,6 +67,8 @@ type Transit struct {
 	calls   map[string]int
 	// Serial is for nodes that number what they make, so that every attempt does it alike. It starts at zero.
 	Serial int
+	// Files counts the files that this attempt has written, in the same way.
+	Files int
 	// TimeLimit is the flow's processing time-out; zero if it has none.
 	TimeLimit time.Duration
 	// Scratch lasts for one attempt at the message, and no catch undoes it. It is for nodes that do not declare Relays.

@@ -119,7 +119,7 @@ func (w *Walker) Tick(ctx context.Context, unit Unit) error {
 		c := &w.nodes[step.index]
 		if ticker, ticks := c.node.(Ticker); ticks {
 			if err := c.run(func() error { return ticker.Tick(c) }); err != nil {
-				return fmt.Errorf("the tick of node %s: %w", step.Name, err)
+				return fmt.Errorf("the tick of node %s: %w", step.Name, w.resources.Masked(err))
 			}
 		}
 	}
@@ -191,12 +191,12 @@ func (w *Walker) visit(step *Step, m *message.Message) error {
 		return nil
 	}
 	if _, downstream := errors.AsType[*Error](err); downstream {
-		return err
+		return w.resources.Masked(err) // a node can make one of these itself
 	}
 	if w.ctx.Err() == nil { // otherwise the error only stands for a stop or a processing time-out
 		err = c.Attribute(err)
 	}
-	failed := &Error{Node: step.Name, Err: err}
+	failed := &Error{Node: step.Name, Err: w.resources.Masked(err)}
 	if c.handlesFailure && failure.KindOf(err) == failure.Own && w.depth < maxDepth {
 		return c.Divert(Failure, m, failed)
 	}
@@ -247,7 +247,7 @@ func (c *Context) Divert(terminal string, m *message.Message, cause *Error) erro
 	defer c.SetVar("error", outer)
 	c.SetVar("error", message.NewObject(
 		message.Field{Name: "node", Value: cause.Node},
-		message.Field{Name: "message", Value: cause.Err.Error()},
+		message.Field{Name: "message", Value: c.walker.resources.Secrets.Text(cause.Err.Error())},
 	))
 	return c.Send(terminal, m)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"math"
 	"slices"
 	"strconv"
@@ -124,4 +125,16 @@ func (r *run) answerCaller(ctx context.Context, job *Job, err error) (answered b
 		return true
 	}
 	return false
+}
+
+// maxLoggedError bounds the characters of an error that the log has under a caller's reference.
+const maxLoggedError = 16 << 10
+
+// failureAnswer makes a backout copy into what a caller's receiver gets. The ledger may keep that, so it has
+// nothing of the request. No header has to hold the error, so the log can have all of it.
+func failureAnswer(backout flow.Output, reason error) flow.Output {
+	backout.Data, backout.Headers = nil, nil
+	backout.Notes[transport.BackoutError] = []string{fmt.Sprintf("%.*s", maxLoggedError, reason.Error())}
+	backout.Notes[transport.Summary] = []string{transport.HeaderText(failure.Summary(reason))}
+	return backout
 }

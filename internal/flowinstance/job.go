@@ -258,7 +258,7 @@ func (j *Job) EndSpan() {
 // backoutCopy is the original message, untouched, with the reason beside it.
 func (j *Job) backoutCopy(flowName string, ids *outputIDs) flow.Output {
 	node, reason := j.placeOf(j.partlyWritten(j.verdict))
-	return flow.Output{Broker: j.Input.Broker, Outgoing: transport.Outgoing{
+	backout := flow.Output{Broker: j.Input.Broker, Outgoing: transport.Outgoing{
 		Queue: j.Input.BackoutQueue, Data: j.Data, Headers: j.Headers, ID: ids.of(j.origin(), backoutOrdinal),
 		Notes: message.Headers{
 			transport.BackoutFlow:     {flowName},
@@ -270,6 +270,10 @@ func (j *Job) backoutCopy(flowName string, ids *outputIDs) flow.Output {
 			transport.BackoutLineage:  {j.origin().Lineage()},
 		},
 	}}
+	if j.callers() != nil {
+		return failureAnswer(backout, reason)
+	}
+	return backout
 }
 
 // placeOf splits an error into the node where it arose, or else the input, and the reason.
@@ -299,6 +303,9 @@ func (o *outputIDs) of(id transport.Identity, ordinal int) string {
 	b := append(make([]byte, 0, 64), o.digest...)
 	if id.Key != "" {
 		b = append(append(b, '-'), id.Key...)
+	}
+	if id.Fingerprint != 0 { // or a broker would drop the outputs of another body under the same key
+		b = strconv.AppendUint(append(b, '-'), id.Fingerprint, 36)
 	}
 	b = strconv.AppendUint(append(b, '-'), id.Position, 10)
 	b = strconv.AppendInt(append(b, '-'), id.Stored, 36)

@@ -60,7 +60,7 @@ var errDoomed = failure.Mark(failure.Transient, errors.New("the unit of work has
 
 func (u *unit) fail(err error, culprit *Job) error {
 	if u.doom == nil {
-		u.doom, u.culprit = err, culprit
+		u.doom, u.culprit = u.plan.Resources.Masked(err), culprit
 	}
 	return errDoomed
 }

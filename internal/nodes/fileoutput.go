@@ -1,8 +1,10 @@
 package nodes
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -19,7 +21,7 @@ import (
 func fileOutputType() flow.Type {
 	return flow.Type{
 		Name: "fileOutput",
-		Help: "Writes the body to a file, which appears whole or not at all, and replaces one of the same name. " +
+		Help: "Writes the body to a file, which appears whole or not at all. " +
 			"That is irreversible, so the flow has units of one message.",
 		Terminals:  []string{flow.Out},
 		Properties: func() flow.Properties { return &fileOutput{} },
@@ -29,6 +31,7 @@ func fileOutputType() flow.Type {
 type fileOutput struct {
 	Directory string                 `key:"directory" required:"true" help:"The folder, which is created if need be"`
 	FileName  *expression.Expression `key:"fileName" required:"true" help:"The file's name, with no folder in it"`
+	IfExists  string                 `key:"ifExists" default:"fail" oneOf:"fail,replace" help:"What is done if another message's file has the name"`
 }
 
 func (n *fileOutput) Prepare(s *flow.Setup) {
@@ -36,6 +39,16 @@ func (n *fileOutput) Prepare(s *flow.Setup) {
 	s.Relays(flow.Traits{})
 	s.Supplies()
 	s.Feeds(flow.FolderPlace(n.Directory))
+	s.Service(n.sweep)
+}
+
+// sweep removes what was half written when a server died.
+func (n *fileOutput) sweep(ctx context.Context, f flow.Running) error {
+	if err := atomicfile.Sweep(f.Locate(n.Directory)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		f.Log.Warn().Err(err).Msg("cannot remove old temporary files")
+	}
+	<-ctx.Done()
+	return nil
 }
 
 func (n *fileOutput) NewNode() flow.Node { return n }
@@ -53,20 +66,44 @@ func (n *fileOutput) Process(c *flow.Context, m *message.Message) error {
 	if err != nil {
 		return err
 	}
-	if err := writeFile(c.Resources().Locate(n.Directory), name, data); err != nil {
-		return err
+	if err := n.write(c, name, data); err != nil {
+		return blameFile(name, err)
 	}
 	c.CountRecords(1)
 	return c.Send(flow.Out, m)
 }
 
-func writeFile(dir, name string, data []byte) error {
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return failure.Mark(failure.Environment, err)
+var errFileTaken = failure.Public(errors.New("another file has that name already"))
+
+func (n *fileOutput) write(c *flow.Context, name string, data []byte) error {
+	origin := NextFileOrigin(c)
+	file := atomicfile.File{Dir: c.Resources().Locate(n.Directory), Name: name, Data: data, Mode: 0o666, Origin: origin.Name}
+	if err := os.MkdirAll(file.Dir, 0o777); err != nil {
+		return err
 	}
-	err := atomicfile.Write(dir, name, data, 0o644)
-	if errors.Is(err, atomicfile.ErrNotRegular) || errors.Is(err, syscall.ENAMETOOLONG) || errors.Is(err, syscall.EINVAL) || errors.Is(err, syscall.EILSEQ) {
-		return fmt.Errorf("file %.100q: %w", name, err)
+	if n.IfExists == "replace" {
+		return file.Replace()
+	}
+	path := filepath.Join(file.Dir, name)
+	origin.NoteIfUndone(c, path)
+	if err := file.Create(); !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	if !origin.Wrote(path, data) {
+		return errFileTaken
+	}
+	return file.Replace() // so that it has what the attempt that commits has made
+}
+
+// blameFile tells trouble with a message's name from trouble with the folder.
+func blameFile(name string, err error) error {
+	if errors.Is(err, errFileTaken) {
+		return fmt.Errorf("file %.100q: %w; give each message a name of its own, or set ifExists: replace", name, err)
+	}
+	for _, ofName := range []error{atomicfile.ErrNotRegular, syscall.ENAMETOOLONG, syscall.EINVAL, syscall.EILSEQ} {
+		if errors.Is(err, ofName) {
+			return fmt.Errorf("file %.100q: %w", name, err)
+		}
 	}
 	return failure.Mark(failure.Environment, err)
 }

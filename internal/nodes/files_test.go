@@ -85,7 +85,7 @@ func TestAFileNameFromAMessageStaysInItsFolder(t *testing.T) {
 	plan := rig.Plan(input + "- {name: write, type: fileOutput, directory: out, fileName: body}")
 
 	bad := []string{`"../outside"`, fmt.Sprintf("%q", outside), `"a\\b"`, `".hidden"`, `""`, `null`, `"a\u0000"`, `"taken"`, `"` + strings.Repeat("x", 300) + `"`}
-	expect(t, outputs(t, plan, append(bad, `"good.json"`, `"link"`)...), slices.Repeat([]string{"backout write: *"}, len(bad))...)
+	expect(t, outputs(t, plan, append(bad, `"good.json"`, `"link"`)...), slices.Repeat([]string{"backout write: *"}, len(bad)+1)...)
 	good, _ := os.ReadFile(filepath.Join(rig.Dir, "out", "good.json"))
 	kept, _ := os.ReadFile(outside)
 	expect(t, append(filesIn(rig, "out"), string(good), string(kept)), "good.json", "link", `"good.json"`, "kept")

@@ -60,7 +60,8 @@ func TestRequestsAreAnsweredAfterTheirCommit(t *testing.T) {
 	first, headers := call(post, `{"n":1}`, "Idempotency-Key", "k", "Authorization", "secret", "Http-User", "forged")
 	expect(t, []string{
 		first, headers.Get("Location"), headers.Get("Content-Type"),
-		answer(post, `{"n":1}`, "Idempotency-Key", "k"), answer(post, `{"n":1}`), answer(post, `{"n":0}`), answer(post, `{`),
+		answer(post, `{"n":1}`, "Idempotency-Key", "k", "Authorization", "secret"),
+		answer(post, `{"n":1}`), answer(post, `{"n":0}`), answer(post, `{`),
 		answer(post, strings.Repeat(" ", 2000)), answer("GET /", ""), answer("GET /other", ""), answer("PUT /shops/a/orders", ""),
 	}, `201 [1,"a/b","web",null,null]`, "/orders/1", "application/json",
 		`201 [1,"a/b","web",null,null]`, `201 [2,*`, `422 {"detail":"node save: data source DB*`, "422 *", "413 *", "204 ", "404 *", "405 *")

@@ -41,7 +41,7 @@ func (n *httpInput) Prepare(s *flow.Setup) {
 		s.Problem("path", "the path must look like /orders or /orders/{id}, with no query")
 	}
 	s.Relays(flow.Traits{Stateless: true})
-	s.Supplies(append(SenderHeaders(), httpCaller)...)
+	s.Supplies(httpCaller)
 	s.Input(flow.Input{Format: n.Format, Route: pattern, Open: func(_ context.Context, f flow.Running) (transport.Receiver, error) {
 		return f.HTTP.Open(httpin.Route{
 			Pattern: pattern, MaxSize: cmp.Or(int(n.MaxSize), f.MaxMessageSize), MaxWaiting: n.MaxWaiting, Timeout: n.Timeout, Paused: f.Paused,

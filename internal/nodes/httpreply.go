@@ -14,6 +14,7 @@ import (
 	"github.com/integrationserver/integrationserver/internal/expression"
 	"github.com/integrationserver/integrationserver/internal/flow"
 	"github.com/integrationserver/integrationserver/internal/transport/httpin"
+	"github.com/integrationserver/integrationserver/pkg/failure"
 	"github.com/integrationserver/integrationserver/pkg/message"
 )
 
@@ -46,7 +47,7 @@ func (n *httpReply) Process(c *flow.Context, m *message.Message) error {
 	}
 	status, err := n.status(c, m)
 	if code, _ := strconv.Atoi(status); err == nil && (code < 200 || code > 599) {
-		err = fmt.Errorf("%.20q is not from 200 to 599", status)
+		return failure.Public(fmt.Errorf("status: %.20q is not from 200 to 599", status))
 	}
 	if err != nil {
 		return fmt.Errorf("status: %w", err)

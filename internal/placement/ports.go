@@ -75,7 +75,7 @@ func (x *exit) Process(c *flow.Context, m *message.Message) error {
 	if _, split := vars.Get("parent"); split && !x.parent {
 		vars = vars.Without("parent")
 	}
-	data, err := seal(m, vars)
+	data, err := seal(withoutCredentials(c, m), vars)
 	if err != nil {
 		return err
 	}
@@ -88,6 +88,20 @@ func (x *exit) Process(c *flow.Context, m *message.Message) error {
 		return err
 	}
 	return c.Put(x.broker, x.queues[channel], message.New(data, headers, message.Blob))
+}
+
+// withoutCredentials keeps those of an HTTP caller off the queue of a cut, as off any other.
+func withoutCredentials(c *flow.Context, m *message.Message) *message.Message {
+	if input := c.Transit().Input; input == nil || input.Route == "" {
+		return m
+	}
+	m = m.WithHeaders(c.Stored(m.Headers()))
+	if m.Response() == nil {
+		return m
+	}
+	response := *m.Response()
+	response.Input = c.Stored(response.Input)
+	return m.WithResponse(&response)
 }
 
 func orderKey(t *flow.Transit) string {

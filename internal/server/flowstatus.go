@@ -49,6 +49,7 @@ func (s *Server) Deployed() ([]ApplicationStatus, []FlowStatus) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	apps, flows := []ApplicationStatus{}, []FlowStatus{}
+	secrets := s.resources.Secrets
 	for _, name := range slices.Sorted(maps.Keys(s.apps)) {
 		app := s.apps[name]
 		state := "started"
@@ -59,13 +60,19 @@ func (s *Server) Deployed() ([]ApplicationStatus, []FlowStatus) {
 			state = "stopped"
 		}
 		kind := [...]string{bar.App: KindApplication, bar.SharedLibrary: KindSharedLibrary, bar.PolicyProject: KindPolicyProject}[app.kind]
-		apps = append(apps, ApplicationStatus{Name: name, Kind: kind, State: state, Cause: errorText(app.failure)})
+		cause := secrets.Text(errorText(app.failure))
+		apps = append(apps, ApplicationStatus{Name: name, Kind: kind, State: state, Cause: cause})
 		for _, f := range app.flows {
 			flows = append(flows, f.status())
 		}
 		for _, f := range app.refused {
 			flows = append(flows, refusedStatus(f))
 		}
+	}
+	for i := range flows { // an input or a service can fail outside any unit
+		f := &flows[i]
+		f.Cause, f.LastError = secrets.Text(f.Cause), secrets.Text(f.LastError)
+		f.Diagnosis.Text = secrets.Text(f.Diagnosis.Text)
 	}
 	return apps, flows
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/integrationserver/integrationserver/internal/database"
 	"github.com/integrationserver/integrationserver/internal/flow"
 	"github.com/integrationserver/integrationserver/internal/memory"
+	"github.com/integrationserver/integrationserver/internal/secret"
 	"github.com/integrationserver/integrationserver/internal/transport"
 	"github.com/integrationserver/integrationserver/internal/transport/calls"
 	"github.com/integrationserver/integrationserver/internal/workdir"
@@ -76,6 +77,9 @@ func Open(cfg *config.Config, types []flow.Type, log zerolog.Logger) (_ *Server,
 	if notice := cfg.Notice(); notice != "" {
 		log.Warn().Msg(notice)
 	}
+	for _, name := range cfg.MakePrivate() {
+		log.Info().Str("file", name).Msg("other accounts could read the configuration, and no longer can")
+	}
 	s.host = &workload.Host{MaxBusy: cfg.MaxBusyInstances, Publish: s.publish, Done: s.stopFinished}
 	s.resources.HTTP, s.resources.Calls, s.resources.Common = &s.connector.router, &calls.Exchange{}, &sync.Map{}
 	s.resources.Memory = memory.New(cfg.MessageMemory())
@@ -88,6 +92,11 @@ func Open(cfg *config.Config, types []flow.Type, log zerolog.Logger) (_ *Server,
 	if s.state, err = folder.Load(); err != nil {
 		return nil, err
 	}
+	key, err := folder.SealingKey()
+	if err != nil {
+		return nil, err
+	}
+	s.resources.Secrets, s.resources.Sealer = cfg.Secrets(), secret.NewSealer(key)
 	if cfg.Cluster != nil {
 		s.setOwnStateAside()
 	}

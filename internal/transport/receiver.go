@@ -2,6 +2,8 @@ package transport
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 
 	"github.com/integrationserver/integrationserver/pkg/message"
 )
@@ -78,6 +80,11 @@ type Identity struct {
 	Stored int64
 	// Key stands in for Position and Stored on a broker that has neither.
 	Key string
+	// Fingerprint is set if the sender chose the Key, and stands for the body. A sender can use a key again
+	// for another body, which is then no repeat but a mistake.
+	Fingerprint uint64
+	// FormerKey, if set, is the Key under which a ledger that holds no fingerprints would have the message.
+	FormerKey string
 }
 
 // Progress is a Receiver whose identities are stable and have positions.
@@ -108,5 +115,18 @@ type Callers interface {
 	WillResend(id Identity, reply Outgoing) bool
 }
 
-// RetryAfter is a note on the backout copy that Callers get for a failure which may pass. It holds seconds.
-const RetryAfter = "Retry-After"
+// The notes on what Callers get in the place of a reply.
+const (
+	// RetryAfter marks a failure that may pass. It holds seconds.
+	RetryAfter = "Retry-After"
+	// Summary is as much of the cause as the caller may be told.
+	Summary = "Backout-Summary"
+	// KeyReused marks a message whose Key has been used with another Fingerprint.
+	KeyReused = "Backout-Key-Reused"
+)
+
+// Reference names a failure both in the answer to its caller and in the log.
+func (o *Outgoing) Reference() string {
+	sum := sha256.Sum256([]byte(o.ID + o.Notes.Get(BackoutTime)))
+	return hex.EncodeToString(sum[:8])
+}

@@ -2,12 +2,14 @@
 //
 //	state/lock              held while a server runs
 //	state/deployments.json  what is deployed, what is stopped, and the live changes
+//	state/sealing.key       the key for callers' credentials that wait on a queue
 //	state/archives/         each deployed application, named by its SHA-256
 //	state/brokers/NAME/     the store of an embedded broker
 package workdir
 
 import (
 	"bytes"
+	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
@@ -23,6 +25,7 @@ import (
 	"github.com/integrationserver/integrationserver/internal/atomicfile"
 	"github.com/integrationserver/integrationserver/internal/bar"
 	"github.com/integrationserver/integrationserver/internal/placement"
+	"github.com/integrationserver/integrationserver/internal/secret"
 )
 
 const formatVersion = 1
@@ -109,7 +112,28 @@ func Open(dir string) (*Folder, error) {
 	case !locked:
 		return nil, fmt.Errorf("another server is already running in the working folder %s", dir)
 	}
+	// A restore or a copy may have opened it to others. A volume that keeps no modes refuses this.
+	if info, err := os.Stat(root); err == nil && info.Mode()&0o007 != 0 {
+		_ = os.Chmod(root, 0o700)
+	}
+	_ = atomicfile.Sweep(root) // what is missed goes at the next start
 	return &Folder{root: root, lock: lock}, nil
+}
+
+// SealingKey returns the folder's key, which is made the first time.
+func (f *Folder) SealingKey() (key [secret.KeySize]byte, err error) {
+	path := filepath.Join(f.root, "sealing.key")
+	data, err := os.ReadFile(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		_, _ = rand.Read(key[:]) // it never fails
+		return key, WriteFile(path, key[:], 0o600)
+	case err != nil:
+		return key, err
+	case len(data) != len(key):
+		return key, fmt.Errorf("%s is damaged: restore it, or delete it to have a new one made", path)
+	}
+	return [secret.KeySize]byte(data), nil
 }
 
 // Close unlocks the folder.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/rs/zerolog"
 	"golang.org/x/sync/semaphore"
 
 	"github.com/integrationserver/integrationserver/internal/flow"
@@ -322,10 +323,22 @@ func (s *settler) reply(job *flowinstance.Job) {
 	replier, answers := job.Receiver.(transport.Replier)
 	for _, out := range job.Outputs {
 		if answers && out.IsReply() {
+			s.logFailedReply(&out.Outgoing)
+			out.Headers = s.flow.plan.Resources.Sealer.OpenHeaders(out.Headers)
 			replier.Reply(job.ID, out.Outgoing)
-			s.logBackouts([]transport.Outgoing{out.Outgoing})
 		}
 	}
+}
+
+// logFailedReply writes the error that a caller has only a reference to. It does so at any Log.level,
+// since no backout queue has it.
+func (s *settler) logFailedReply(reply *transport.Outgoing) {
+	if reply.Notes[transport.BackoutError] == nil {
+		return
+	}
+	log := s.flow.log.Level(zerolog.WarnLevel)
+	log.Warn().Str("node", reply.Notes.Get(transport.BackoutNode)).Str("reference", reply.Reference()).
+		Str("error", reply.Notes.Get(transport.BackoutError)).Msg("backed a message out")
 }
 
 // close settles what was added, within the grace period or soon after it.

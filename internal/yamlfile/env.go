@@ -27,8 +27,12 @@ type Expander struct {
 	LookupEnv func(string) (string, bool)
 	// Dir is where relative paths start.
 	Dir string
+	// IsSecret, if set, says whether the environment's values are secrets at the given keys. Those of files always are.
+	IsSecret func(keys []string) bool
+	// OnSecret, if set, is called for each secret that is filled in, with the reference as it is written.
+	OnSecret func(reference, value string)
 
-	fromFiles map[document.Position]expansion
+	withSecrets map[document.Position]expansion
 }
 
 type expansion struct{ written, value string }
@@ -37,30 +41,30 @@ type expansion struct{ written, value string }
 // under n, in place. As in a shell, the default also stands in for an empty variable.
 // "$${" gives a literal "${". What a variable or a file holds stays text: it is
 // neither parsed nor expanded again.
-func (e *Expander) Expand(n *document.Node) document.Problems { return e.expand(n, false) }
+func (e *Expander) Expand(n *document.Node) document.Problems { return e.expand(n, nil, false) }
 
 // ExpandLoosely is [Expander.Expand], except that a variable which is not set is empty, and a "${" that begins no reference is text.
-func (e *Expander) ExpandLoosely(n *document.Node) document.Problems { return e.expand(n, true) }
+func (e *Expander) ExpandLoosely(n *document.Node) document.Problems { return e.expand(n, nil, true) }
 
-func (e *Expander) expand(n *document.Node, loosely bool) document.Problems {
+func (e *Expander) expand(n *document.Node, keys []string, loosely bool) document.Problems {
 	if n == nil {
 		return nil
 	}
-	problems := e.expandScalar(n, loosely)
+	problems := e.expandScalar(n, keys, loosely)
 	for _, item := range n.Items {
-		problems = append(problems, e.expand(item, loosely)...)
+		problems = append(problems, e.expand(item, keys, loosely)...)
 	}
 	for _, f := range n.Fields {
-		problems = append(problems, e.expand(f.Value, loosely)...)
+		problems = append(problems, e.expand(f.Value, append(keys, f.Key), loosely)...)
 	}
 	return problems
 }
 
 // expandScalar leaves the text as it was if there is a problem.
-func (e *Expander) expandScalar(n *document.Node, loosely bool) document.Problems {
+func (e *Expander) expandScalar(n *document.Node, keys []string, loosely bool) document.Problems {
 	var problems document.Problems
 	var expanded strings.Builder
-	rest, readsFile := n.Text, false
+	rest, hasSecret := n.Text, false
 	for at := strings.Index(rest, "${"); at >= 0; at = strings.Index(rest, "${") {
 		before, escaped := strings.CutSuffix(rest[:at], "$")
 		expanded.WriteString(before)
@@ -74,9 +78,9 @@ func (e *Expander) expandScalar(n *document.Node, loosely bool) document.Problem
 			reference = reference[:1+next]
 		}
 		match, resolve := variable.FindStringSubmatch(reference), func(match []string) (string, error) { return e.variable(match, loosely) }
-		if match == nil {
+		fromFile := match == nil
+		if fromFile {
 			match, resolve = valueFile.FindStringSubmatch(reference), e.file
-			readsFile = readsFile || match != nil
 		}
 		if match == nil && loosely {
 			expanded.WriteString("${")
@@ -91,6 +95,13 @@ func (e *Expander) expandScalar(n *document.Node, loosely bool) document.Problem
 		if err != nil {
 			problems.Add(n.Pos, "%v", err)
 		}
+		// A default stands in the document for all to read.
+		if fromFile || e.IsSecret != nil && e.IsSecret(keys) && match[2] != ":-"+value {
+			hasSecret = true
+			if e.OnSecret != nil {
+				e.OnSecret(match[0], value)
+			}
+		}
 		expanded.WriteString(value)
 		rest = rest[at+len(match[0]):]
 	}
@@ -98,11 +109,12 @@ func (e *Expander) expandScalar(n *document.Node, loosely bool) document.Problem
 		return problems
 	}
 	written := n.Text
-	if n.Text = expanded.String() + rest; readsFile {
-		if e.fromFiles == nil {
-			e.fromFiles = map[document.Position]expansion{}
+	n.Text = expanded.String() + rest
+	if hasSecret {
+		if e.withSecrets == nil {
+			e.withSecrets = map[document.Position]expansion{}
 		}
-		e.fromFiles[n.Pos] = expansion{written, n.Text}
+		e.withSecrets[n.Pos] = expansion{written, n.Text}
 	}
 	return nil
 }
@@ -147,10 +159,10 @@ func ReadValue(path string) (string, error) {
 	return strings.TrimRight(string(data), "\r\n"), nil
 }
 
-// Conceal rewrites the problems with values that came from files, so that they quote ${file:PATH} and not what it holds.
+// Conceal rewrites the problems with values that hold secrets, so that they quote the references as they are written.
 func (e *Expander) Conceal(problems document.Problems) document.Problems {
 	for i, p := range problems {
-		if x := e.fromFiles[p.Position]; x.value != "" {
+		if x := e.withSecrets[p.Position]; x.value != "" {
 			problems[i].Message = x.conceal(p.Message)
 		}
 	}

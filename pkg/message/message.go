@@ -6,7 +6,11 @@
 // freely, so they are never changed in place.
 package message
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/integrationserver/integrationserver/pkg/failure"
+)
 
 // Format says how a body is read from bytes and written to them.
 type Format string
@@ -58,6 +62,7 @@ func (m *Message) Body() (any, error) {
 	if data, err := m.Bytes(); err == nil && m.err == nil {
 		m.body, m.err = parse(data, m.format)
 		m.hasBody = m.err == nil
+		m.err = failure.Public(m.err) // a sender may be told what is wrong with its syntax
 	}
 	return m.body, m.err
 }

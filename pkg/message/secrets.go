@@ -10,7 +10,10 @@ const Hidden = "(hidden)"
 
 // IsSecret reports whether a header, or a field of ESQL's headers, holds a credential.
 func IsSecret(name string) bool {
-	secrets := []string{"Authorization", "Proxy-Authorization", "Cookie", "Set-Cookie", "IdentitySourcePassword", "IdentityMappedPassword"}
+	secrets := []string{
+		"Authorization", "Proxy-Authorization", "Cookie", "Set-Cookie", "IdentitySourcePassword", "IdentityMappedPassword",
+		"Api-Key", "Apikey", "X-Api-Key", "X-Auth-Token", "X-Access-Token", "X-IBM-Client-Secret", "Ocp-Apim-Subscription-Key",
+	}
 	return slices.ContainsFunc(secrets, func(secret string) bool { return strings.EqualFold(name, secret) })
 }
 

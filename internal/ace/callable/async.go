@@ -53,7 +53,7 @@ func (n *asyncInvoke) Process(c *flow.Context, m *message.Message) error {
 	if t.request, err = httpRequest.Value(trees); err != nil {
 		return err
 	}
-	data, err := t.pack()
+	data, err := t.pack(c.Resources().Sealer)
 	if err == nil {
 		err = c.Put(config.DefaultBroker, n.calls(), message.New(append(data, parcel...), headersOf(c, m), message.Blob))
 	}
@@ -114,6 +114,7 @@ func restore(c *flow.Context, m *message.Message) (*message.Message, error) {
 	}
 	trees := kit.TreesOf(c, m)
 	if err = setCorrelation(trees, t.key); err == nil && t.userContext != nil {
+		unseal(c, t.userContext)
 		err = userContext.Set(trees, t.userContext)
 	}
 	if err != nil {

@@ -192,3 +192,26 @@ func TestWhatIsNotSupportedIsNamed(t *testing.T) {
 	s.Put("IN", `{"n":1,"target":"elsewhere"}`)
 	s.Expect("FAILED", "the override LocalEnvironment.Destination.CallableFlow.Target is not supported")
 }
+
+func TestCredentialsWaitSealedAndReachTheCalledFlow(t *testing.T) {
+	t.Parallel()
+	s := aceserver.New(t)
+	front, back := asyncCaller(""), worker()
+	front["m.esql"] = aceserver.Module("Ask", `
+		SET OutputRoot.HTTPInputHeader.Authorization = 'TOP-SECRET-1';
+		SET OutputLocalEnvironment.Variables.Cookie = 'TOP-SECRET-2';
+		SET Environment.CallableFlow.UserContext.Authorization = 'TOP-SECRET-3';`,
+	) + aceserver.Module("Show", `
+		SET OutputRoot.XMLNSC.r = InputRoot.XMLNSC.r || RIGHT(Environment.CallableFlow.UserContext.Authorization, 3);`,
+	) + aceserver.Module("Explain", "")
+	back["m.esql"] = aceserver.Module("Work", `
+		SET OutputRoot.XMLNSC.r = RIGHT(InputRoot.HTTPInputHeader.Authorization, 3) || RIGHT(InputLocalEnvironment.Variables.Cookie, 3);`)
+	s.MustInstall("front", front)
+	s.Put("IN", `{}`)
+	if call := s.Await("SYSTEM.CALLS.C", 1)[0]; strings.Contains(string(call.Data), "TOP-SECRET") {
+		t.Errorf("the queue has %q", call.Data)
+	}
+	s.Restart()
+	s.MustInstall("back", back)
+	s.Expect("OUT", "<r>T-1T-2T-3</r>")
+}

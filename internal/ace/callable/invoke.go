@@ -36,7 +36,7 @@ func outset(c *flow.Context, t *kit.Trees) (parcel []byte, replyTo value.Value, 
 		replyTo, err = callInHand(c, t)
 	}
 	if err == nil {
-		parcel, err = pack(nil, t)
+		parcel, err = pack(c, t)
 	}
 	return parcel, replyTo, err
 }

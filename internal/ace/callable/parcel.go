@@ -30,12 +30,12 @@ func identifierOf(key string) value.Value {
 	return value.Bytes(string(id))
 }
 
-// pack appends a parcel: the message and the local environment, which is all that goes from flow to flow.
-func pack(dst []byte, t *kit.Trees) ([]byte, error) {
+// pack makes a parcel: the message and the local environment, which is all that goes from flow to flow.
+func pack(c *flow.Context, t *kit.Trees) (dst []byte, _ error) {
 	for _, name := range []kit.Tree{kit.Root, kit.LocalEnvironment} {
 		e, err := t.Input(name)
 		if err == nil {
-			dst, err = e.Pack(dst)
+			dst, err = packSealed(dst, e, c.Resources().Sealer)
 		}
 		if err != nil {
 			return nil, err
@@ -52,6 +52,7 @@ func unpack(c *flow.Context, m *message.Message, parcel []byte, replyTo value.Va
 		if err != nil {
 			return nil, err
 		}
+		unseal(c, e)
 		t.Replace(name, e)
 		parcel = rest
 	}

@@ -30,7 +30,7 @@ func (*reply) Process(c *flow.Context, m *message.Message) error {
 	case id.Kind() != value.Blob:
 		return fmt.Errorf("%s must be a BLOB, and is %s", replyIdentifier, id.Kind())
 	}
-	parcel, err := pack(nil, t)
+	parcel, err := pack(c, t)
 	if err != nil {
 		return err
 	}

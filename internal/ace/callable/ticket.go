@@ -5,6 +5,7 @@ import (
 
 	"github.com/integrationserver/integrationserver/internal/esql/tree"
 	"github.com/integrationserver/integrationserver/internal/esql/value"
+	"github.com/integrationserver/integrationserver/internal/secret"
 )
 
 // ticket stands before the parcel of an asynchronous call, and before that of its outcome. The called flow never sees it.
@@ -16,14 +17,14 @@ type ticket struct {
 	userContext      *tree.Element
 }
 
-func (t *ticket) pack() (data []byte, err error) {
+func (t *ticket) pack(sealer *secret.Sealer) (data []byte, err error) {
 	for _, v := range []value.Value{value.Text(t.key), value.Text(t.endpoint), value.Int(int64(t.timeout)), t.replyTo, t.request, value.Bool(t.userContext != nil)} {
 		data = v.Pack(data)
 	}
 	if t.userContext == nil {
 		return data, nil
 	}
-	return t.userContext.Pack(data)
+	return packSealed(data, t.userContext, sealer)
 }
 
 func unpackTicket(data []byte) (t ticket, parcel []byte, err error) {

@@ -48,7 +48,7 @@ func stamped(name string, at time.Time) string {
 
 // lockDirectory makes a directory if need be, and keeps other instances, flows and servers from changing its files until unlock.
 func lockDirectory(ctx context.Context, dir string) (unlock func(), err error) {
-	if err := os.MkdirAll(filepath.Join(dir, folder.WorkFolder), 0o755); err != nil {
+	if err := os.MkdirAll(filepath.Join(dir, folder.WorkFolder), 0o777); err != nil {
 		return nil, err
 	}
 	lock := flock.New(filepath.Join(dir, folder.WorkFolder, "changes"))
@@ -79,7 +79,7 @@ func (d directory) path(name string) string { return filepath.Join(d.Name(), nam
 func (d directory) extend(name string, content io.Reader, afresh bool) error {
 	before, err := d.file(name)
 	if err == nil && before == nil {
-		err = d.MkdirAll(filepath.Dir(name), 0o755)
+		err = d.MkdirAll(filepath.Dir(name), 0o777)
 	}
 	if err != nil {
 		return err
@@ -90,7 +90,7 @@ func (d directory) extend(name string, content io.Reader, afresh bool) error {
 	} else if before != nil {
 		size = before.Size()
 	}
-	f, err := d.OpenFile(name, flags, 0o644)
+	f, err := d.OpenFile(name, flags, 0o666)
 	if err != nil {
 		return err
 	}
@@ -106,7 +106,7 @@ func (d directory) extend(name string, content io.Reader, afresh bool) error {
 
 // move replaces whatever has the new name.
 func (d directory) move(from, to string) error {
-	if err := d.MkdirAll(filepath.Dir(to), 0o755); err != nil {
+	if err := d.MkdirAll(filepath.Dir(to), 0o777); err != nil {
 		return err
 	}
 	if err := d.Rename(from, to); err != nil {

@@ -14,6 +14,7 @@ import (
 	"github.com/integrationserver/integrationserver/internal/esql/tree"
 	"github.com/integrationserver/integrationserver/internal/esql/value"
 	"github.com/integrationserver/integrationserver/internal/flow"
+	"github.com/integrationserver/integrationserver/internal/nodes"
 	"github.com/integrationserver/integrationserver/pkg/message"
 )
 
@@ -120,7 +121,8 @@ func (n *fileOutput) write(c *flow.Context, to target, begun time.Time, work fun
 		return "", err
 	}
 	defer root.Close()
-	return work(writing{n, directory{root}, to.name, begun})
+	origin := nodes.NextFileOrigin(c).Name
+	return work(writing{node: n, directory: directory{root}, name: to.name, begun: begun, origin: origin})
 }
 
 // record is a message's data, with its padding or the delimiter that ends it.

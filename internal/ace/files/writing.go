@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/integrationserver/integrationserver/internal/atomicfile"
 	"github.com/integrationserver/integrationserver/internal/folder"
 )
 
@@ -31,6 +32,10 @@ type writing struct {
 	directory
 	name  string
 	begun time.Time
+	// origin tells a whole file that this message has written before from another's.
+	origin string
+	// again is set if the file that has the name is such a one.
+	again bool
 }
 
 func (w writing) appends() bool { return w.node.Mode == "append" }
@@ -56,6 +61,7 @@ func (w writing) add(record []byte) (action, error) {
 		return "", err
 	}
 	isWhole := w.node.Records == wholeFile
+	w.again = isWhole && existing != nil && !w.appends() && atomicfile.Origin(w.path(w.name)) == w.origin
 	isOpen := !isWhole && token != nil && (w.isStaged() || existing != nil)
 	if w.node.Records == delimited && w.node.isInfix() && (isOpen || w.appends() && existing != nil && existing.Size() > 0) {
 		record = slices.Concat(w.node.delimiter(), record)
@@ -68,6 +74,7 @@ func (w writing) add(record []byte) (action, error) {
 		if err := w.extend(w.token(), content, true); err != nil {
 			return "", err
 		}
+		atomicfile.SetOrigin(w.path(w.token()), w.origin)
 		return w.moveIn()
 	case isOpen:
 		return appended, w.extend(w.name, content, false)
@@ -75,6 +82,9 @@ func (w writing) add(record []byte) (action, error) {
 	done, err := w.makeWay()
 	if err == nil {
 		err = w.extend(w.name, content, !w.appends())
+	}
+	if err == nil && isWhole && !w.appends() {
+		atomicfile.SetOrigin(w.path(w.name), w.origin)
 	}
 	if err != nil || isWhole {
 		return done, err
@@ -119,7 +129,7 @@ func (w writing) makeWay() (action, error) {
 		return created, err
 	case w.appends():
 		return appended, nil
-	case w.node.Mode == "createOrReplace":
+	case w.node.Mode == "createOrReplace", w.again:
 		return replaced, nil
 	case w.node.Mode == "create":
 		return "", fmt.Errorf("%s exists already, and outputMode is create", w.path(w.name))

@@ -70,13 +70,14 @@ func (n *throw) Prepare(s *flow.Setup) {
 func (n *throw) NewNode() flow.Node { return n }
 
 func (n *throw) Process(c *flow.Context, _ *message.Message) error {
-	text := strings.TrimSuffix(fmt.Sprintf("message %d: %s", n.Number, n.Text), ": ")
+	own := strings.TrimSuffix(fmt.Sprintf("message %d: %s", n.Number, n.Text), ": ")
+	text := own
 	if cause := c.Cause(); cause != nil {
 		// Most Throw nodes end an error path, and whoever reads the log wants to know what led there.
 		text += fmt.Sprintf(", after %.1000s", cause.Error())
 	}
 	return &esql.Exception{
 		Kind: esql.User, Catalog: n.Catalog, Severity: 1, Number: n.Number, Code: n.Number, State: esql.UserState,
-		Text: text, Heading: "User exception thrown by throw node", Inserts: []value.Value{value.Text(n.Text), value.Text(n.label)},
+		Text: text, Brief: own, Heading: "User exception thrown by throw node", Inserts: []value.Value{value.Text(n.Text), value.Text(n.label)},
 	}
 }

@@ -43,6 +43,7 @@ func (n *control) Process(c *flow.Context, m *message.Message) error {
 	var body []byte
 	if entry.request, err = readRequest(folder, time.Now()); err == nil && entry.Action == set {
 		body, err = n.store(&entry, trees, m)
+		entry.Headers = c.Stored(entry.Headers)
 	}
 	if err == nil {
 		err = c.Put(config.DefaultBroker, n.queue(), message.New(body, entry.headers(), message.Blob))

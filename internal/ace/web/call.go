@@ -14,6 +14,7 @@ import (
 
 	"github.com/integrationserver/integrationserver/internal/ace/kit"
 	"github.com/integrationserver/integrationserver/internal/esql/tree"
+	"github.com/integrationserver/integrationserver/pkg/failure"
 )
 
 var destination = kit.MustLocation("LocalEnvironment.Destination.HTTP")
@@ -59,7 +60,7 @@ func (o *overrides) text(path, otherwise string) string {
 
 func (o *overrides) check(path string, err error) {
 	if o.err == nil && err != nil {
-		o.err = fmt.Errorf("%s.%s: %w", destination, path, err)
+		o.err = failure.Public(fmt.Errorf("%s.%s: %w", destination, path, err))
 	}
 }
 

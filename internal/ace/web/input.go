@@ -18,6 +18,7 @@ import (
 	"github.com/integrationserver/integrationserver/internal/flow"
 	"github.com/integrationserver/integrationserver/internal/transport"
 	"github.com/integrationserver/integrationserver/internal/transport/httpin"
+	"github.com/integrationserver/integrationserver/pkg/failure"
 	"github.com/integrationserver/integrationserver/pkg/message"
 )
 
@@ -156,7 +157,7 @@ func (n *input) open(c *flow.Context, m *message.Message, id string, held *httpi
 	if err != nil {
 		return m, nil, err
 	}
-	return opened, nil, unpacking
+	return opened, nil, failure.Public(unpacking)
 }
 
 func (n *input) localEnvironment(m *message.Message, id string, credentials message.Headers) (local *tree.Element, own *ownAnswer) {

@@ -12,6 +12,7 @@ import (
 	"github.com/integrationserver/integrationserver/internal/flow"
 	"github.com/integrationserver/integrationserver/internal/transport"
 	"github.com/integrationserver/integrationserver/internal/transport/httpin"
+	"github.com/integrationserver/integrationserver/pkg/failure"
 	"github.com/integrationserver/integrationserver/pkg/message"
 )
 
@@ -50,7 +51,8 @@ func (n *reply) Process(c *flow.Context, m *message.Message) error {
 		// ACE fails here with the first reply sent. Ours is not yet, and failing would undo it.
 		c.Log().Warn().Err(err).Msg("dropped a reply")
 	default:
-		return &value.Error{State: "S99999", Number: badIdentifier, Text: "the reply cannot be sent: " + err.Error()}
+		text := "the reply cannot be sent: " + err.Error()
+		return failure.Public(&value.Error{State: "S99999", Number: badIdentifier, Text: text})
 	}
 	return c.Send(flow.Out, m)
 }

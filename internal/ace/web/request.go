@@ -34,7 +34,7 @@ type request struct {
 	AcceptsPacked   bool   `key:"acceptCompressedResponses" default:"false" help:"Ask for gzip or deflate, and unpack the response"`
 	DefaultHeaders  bool   `key:"generateDefaultHttpHeaders" default:"true" help:"Send the fields of HTTPInputHeader that HTTPRequestHeader lacks, a Content-Type and a SOAPAction"`
 	Policy          string `key:"policyUrl" help:"An HTTPRequest policy, with endpointUrl or credentialName"`
-	ErrorAction     string `key:"errorAction" default:"propagateToError" oneOf:"propagateToError,throwException" help:"What a response other than 2xx leads to"`
+	ErrorAction     string `key:"errorAction" default:"propagateToError" oneOf:"propagateToError,throwException" help:"What a response other than 2xx leads to. If error is not wired, it is an exception"`
 	SendsWhole      bool   `key:"useWholeInputMsgAsRequest" default:"true" help:"false: send what is at requestMsgLocationInTree"`
 	ReplacesMessage bool   `key:"replaceInputMsgWithWSResponse" default:"true" help:"false: keep the message, and put the response at responseMsgLocationInTree"`
 	ErrorReplaces   bool   `key:"replaceInputMsgWithHTTPError" default:"true" help:"false: keep the message, and put an error response at errorMsgLocationInTree"`
@@ -95,16 +95,11 @@ func (n *request) Process(c *flow.Context, m *message.Message) error {
 	if answer.Status == http.StatusUnauthorized { // flows pass on their clients' credentials
 		refusal = failure.Mark(failure.Own, refusal)
 	}
-	switch refusal = blame(c, trees, refusal); {
-	case n.ErrorAction == "throwException":
-		return refusal
-	case c.Wired(errorTerminal):
-		return n.deliver(c, m, call, answer, errorTerminal)
-	case failure.KindOf(refusal) != failure.Own:
+	refusal = blame(c, trees, refusal)
+	if n.ErrorAction == "throwException" || !c.Wired(errorTerminal) { // with no wire, ACE would discard the message
 		return refusal
 	}
-	c.Log().Warn().Str("host", call.address.Host).Int("status", answer.Status).Msg("the error terminal leads nowhere, so the message ends here")
-	return nil
+	return n.deliver(c, m, call, answer, errorTerminal)
 }
 
 // blame makes a service's trouble the message's own if the flow is ready for that, or a client waits. Otherwise the flow waits for the service.

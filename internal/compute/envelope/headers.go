@@ -9,6 +9,7 @@ import (
 
 	"github.com/integrationserver/integrationserver/internal/esql/tree"
 	"github.com/integrationserver/integrationserver/internal/transport"
+	"github.com/integrationserver/integrationserver/internal/transport/httpin"
 	"github.com/integrationserver/integrationserver/pkg/message"
 )
 
@@ -95,7 +96,9 @@ func (w *headerWriter) write(p *parts) error {
 	}
 	if p.mqmd != nil {
 		// With an MQMD to say what the ids and the reply queue are, an HTTP client has no say.
-		maps.DeleteFunc(w.headers, func(name string, _ []string) bool { return name != transport.ContentType && standsForField(name) })
+		maps.DeleteFunc(w.headers, func(name string, _ []string) bool {
+			return name != transport.ContentType && standsForField(strings.TrimPrefix(name, httpin.HeaderPrefix))
+		})
 		w.keep(enginesOwn)
 	}
 	if p.rfh2 != nil {

@@ -33,11 +33,12 @@ func serversOwn(name string) bool {
 
 func addHTTPHeaders(e *tree.Element, headers message.Headers, length int) {
 	for _, name := range slices.Sorted(maps.Keys(headers)) {
-		if serversOwn(http.CanonicalHeaderKey(name)) || strings.HasPrefix(name, propertiesPrefix) || strings.HasPrefix(name, mqmdPrefix) || strings.HasPrefix(name, rfh2Prefix) {
+		shown := strings.TrimPrefix(name, httpin.HeaderPrefix) // within an HTTP header of ESQL's it steers nothing
+		if serversOwn(http.CanonicalHeaderKey(shown)) || strings.HasPrefix(name, propertiesPrefix) || strings.HasPrefix(name, mqmdPrefix) || strings.HasPrefix(name, rfh2Prefix) {
 			continue
 		}
 		for _, text := range headers[name] {
-			e.AddField(choose(name == "Soapaction", "SOAPAction", name), value.Text(text))
+			e.AddField(choose(shown == "Soapaction", "SOAPAction", shown), value.Text(text))
 		}
 	}
 	if length > 0 {
@@ -119,7 +120,10 @@ func (w *headerWriter) writeHTTP(p *parts) error {
 		return err
 	}
 	if p.input != nil {
-		w.keep(func(name string) bool { return strings.HasPrefix(name, httpin.OwnPrefix) && name != httpin.Status })
+		w.keep(func(name string) bool {
+			renamed := strings.HasPrefix(name, httpin.HeaderPrefix)
+			return strings.HasPrefix(name, httpin.OwnPrefix) && name != httpin.Status && !renamed
+		})
 	}
 	if status := response[httpin.Status]; status != nil && w.base.response != nil {
 		w.put(httpin.Status, status...)
@@ -139,6 +143,12 @@ func (w *headerWriter) writeHTTP(p *parts) error {
 	for _, headers := range [...]message.Headers{input, response} {
 		// Credentials that ESQL has added stay off queues, as do those that came.
 		for name, values := range httpin.Headers(http.Header(headers)) {
+			// A header that steers can only have been set by a node, and keeps the value that the node gave it.
+			if plain, steers := strings.CutPrefix(name, httpin.HeaderPrefix); steers {
+				if own := cmp.Or(spelt[plain], plain); w.base.headers[own] != nil {
+					name, values = own, w.base.headers[own]
+				}
+			}
 			w.put(cmp.Or(spelt[name], name), values...)
 		}
 	}

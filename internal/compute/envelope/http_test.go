@@ -5,6 +5,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -69,6 +70,7 @@ func TestESQLSteersTheReply(t *testing.T) {
 		run(t, rig, fmt.Sprintf(`nodes: [{name: in, type: httpInput, path: /}, {name: m, type: m}, %s {name: reply, type: httpReply, %s}]`, c.between, c.settings),
 			module("m", func(root, local *tree.Element) { set(root, c.root...); set(local, c.local...) }))
 		answer, h := post(rig, "/", "Http-Status", "500", "X-A", "theirs", "Content-Type", "text/html")
+		answer = regexp.MustCompile(`"reference":"\w+",`).ReplaceAllString(answer, "")
 		same(t, fmt.Sprint(answer, " ", h.Get("Content-Type"), " ", h["X-A"]), c.want)
 	}
 }

@@ -81,9 +81,9 @@ func (cl *Client) send(c *flow.Context, request *http.Request, timeout time.Dura
 	case memory.Refused(err):
 		return nil, err
 	case err != nil && ended != nil:
-		return nil, failure.Errorf(failure.Timeout, "%s did not answer within %s", request.URL.Host, timeout)
+		return nil, timedOut(request.URL.Host, timeout)
 	case err != nil:
-		return nil, failure.Errorf(kindOfLoss(err), "%s: %w", request.URL.Host, WithoutURL(err))
+		return nil, withLossSummary(failure.Errorf(kindOfLoss(err), "%s: %w", request.URL.Host, WithoutURL(err)))
 	case len(data) > maxSize:
 		return nil, fmt.Errorf("the response is larger than the limit of %v for a message", document.Size(maxSize))
 	}
@@ -109,6 +109,7 @@ func (a *Answer) Head() *message.Response {
 // any to all. One that speaks of the request is taken at its word if that backs nothing out, and so is a mock's.
 func (a *Answer) Refusal(c *flow.Context) error {
 	err := fmt.Errorf("%s answered %d %s: %.200q", a.host, a.Status, http.StatusText(a.Status), a.Body)
+	err = failure.WithSummary(fmt.Sprintf("a service answered %d %s", a.Status, http.StatusText(a.Status)), err)
 	if wait, asked := a.retryAfter(time.Now()); asked {
 		return failure.WithRetryAfter(wait, err)
 	}

@@ -5,10 +5,7 @@ import (
 	"net/http"
 
 	"github.com/integrationserver/integrationserver/internal/transport"
-	"github.com/integrationserver/integrationserver/pkg/message"
 )
-
-const idempotencyKey = "Idempotency-Key"
 
 var _ transport.Callers = (*receiver)(nil)
 
@@ -36,20 +33,27 @@ func (r *receiver) WillResend(id transport.Identity, reply transport.Outgoing) b
 	return status >= 500 || status == http.StatusTooManyRequests || status == http.StatusRequestTimeout
 }
 
-// failureAnswer is for a request whose message has failed, given the notes on its backout copy.
-func (e *exchange) failureAnswer(notes message.Headers) *answer {
-	detail := "node " + notes.Get(transport.BackoutNode) + ": " + notes.Get(transport.BackoutError)
-	var kept *answer
-	if e.held != nil {
-		kept = e.held.kept
+// failureAnswer is for a request whose message has failed. It never quotes the error, which may show SQL,
+// an expression or an address.
+func (e *exchange) failureAnswer(failed transport.Outgoing) *answer {
+	notes := failed.Notes
+	if notes[transport.KeyReused] != nil {
+		return keyReused()
 	}
+	status, summary := http.StatusUnprocessableEntity, "the request could not be processed"
 	switch {
 	case notes[transport.RetryAfter] != nil:
-		a := problem(http.StatusServiceUnavailable, detail)
-		a.headers["Retry-After"] = notes[transport.RetryAfter]
-		return cmp.Or(kept, a)
+		status, summary = http.StatusServiceUnavailable, "the request cannot be processed at present"
 	case e.held != nil:
-		return cmp.Or(kept, problem(http.StatusInternalServerError, detail))
+		status = http.StatusInternalServerError
 	}
-	return problem(http.StatusUnprocessableEntity, detail)
+	if e.held != nil && e.held.kept != nil {
+		return e.held.kept
+	}
+	detail := "node " + notes.Get(transport.BackoutNode) + ": " + cmp.Or(notes.Get(transport.Summary), summary)
+	a := loggedProblem(status, detail, failed.Reference())
+	if wait := notes[transport.RetryAfter]; wait != nil {
+		a.headers["Retry-After"] = wait
+	}
+	return a
 }

@@ -3,8 +3,6 @@ package httpin
 import (
 	"context"
 	"crypto/rand"
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -39,6 +37,8 @@ const (
 	User        = "Http-User"
 	ParamPrefix = "Http-Param-"
 	QueryPrefix = "Http-Query-"
+	// HeaderPrefix stands before a header of a request or a response that would otherwise steer a queue or a broker.
+	HeaderPrefix = "Http-Header-"
 	// TimedOut marks the message that stands for a held request whose time is up.
 	TimedOut = "Http-Timed-Out"
 )
@@ -59,10 +59,19 @@ var (
 	lineBreak = regexp.MustCompile(`[\x00-\x1f\x7f]`)
 )
 
-// Headers returns those of a request or a response that a message may carry.
+// Headers returns those of a request or a response that a message may carry. All that comes by HTTP passes
+// through here, so no outsider can set a header that steers.
 func Headers(all http.Header) message.Headers {
-	headers := message.Headers(all.Clone())
-	maps.DeleteFunc(headers, func(name string, _ []string) bool { return private.MatchString(name) })
+	headers := make(message.Headers, len(all))
+	for name, values := range all.Clone() {
+		switch {
+		case private.MatchString(name):
+		case transport.Steers(name):
+			headers[HeaderPrefix+name] = values
+		default:
+			headers[name] = values
+		}
+	}
 	return headers
 }
 
@@ -97,12 +106,11 @@ func (route *Route) deliveryOf(r *http.Request, body []byte) transport.Delivery 
 	if user != "" {
 		set(User, user)
 	}
-	key := rand.Text()
-	if given := r.Header.Get(idempotencyKey); given != "" {
-		sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q", user, r.Method, r.URL.RequestURI(), given))
-		key = hex.EncodeToString(sum[:16])
+	id := transport.Identity{Source: SourcePrefix + route.Pattern, Key: rand.Text()}
+	if r.Header.Get(idempotencyKey) != "" && route.Hold == nil {
+		id = keyedIdentity(id.Source, user, r, body)
 	}
-	return transport.Delivery{ID: transport.Identity{Source: SourcePrefix + route.Pattern, Key: key}, Data: body, Headers: headers, Sent: time.Now().UnixNano()}
+	return transport.Delivery{ID: id, Data: body, Headers: headers, Sent: time.Now().UnixNano()}
 }
 
 type answer struct {
@@ -120,8 +128,16 @@ func answerOf(out transport.Outgoing) *answer {
 	return a
 }
 
-func problem(status int, detail string) *answer {
-	body, _ := json.Marshal(map[string]any{"status": status, "title": http.StatusText(status), "detail": detail}) // it has only text and a number
+func problem(status int, detail string) *answer { return loggedProblem(status, detail, "") }
+
+// loggedProblem has a reference by which the log tells more, unless that is empty.
+func loggedProblem(status int, detail, reference string) *answer {
+	fields := map[string]any{"status": status, "title": http.StatusText(status), "detail": detail}
+	if reference != "" {
+		fields["reference"] = reference
+		detail += " (reference " + reference + ")"
+	}
+	body, _ := json.Marshal(fields) // it has only text and a number
 	return &answer{status, message.Headers{"Content-Type": {"application/problem+json"}}, append(body, '\n'), detail}
 }
 

@@ -24,6 +24,7 @@ type receiver struct {
 	// open has the exchanges that are not settled, by key; unread, those of them that the flow has yet to get.
 	open   map[string]*exchange
 	unread []*exchange
+	used   usedKeys
 	// waiting counts their memory.
 	waiting *memory.Buffer
 }
@@ -108,6 +109,9 @@ func (r *receiver) admit(w http.ResponseWriter, request *http.Request, buffer *m
 		return e, nil
 	}
 	e := r.open[d.ID.Key]
+	if e != nil && e.ID != d.ID || r.used.conflict(d.ID) {
+		return nil, keyReused()
+	}
 	if e == nil {
 		e = r.begin(d)
 		r.unread = append(r.unread, e)
@@ -215,7 +219,7 @@ func (r *receiver) Reply(id transport.Identity, out transport.Outgoing) {
 	if out.Notes == nil {
 		e.answer = answerOf(out)
 	} else {
-		e.answer = e.failureAnswer(out.Notes)
+		e.answer = e.failureAnswer(out)
 	}
 }
 
@@ -230,6 +234,9 @@ func (r *receiver) Ack(_ context.Context, ids []transport.Identity) error {
 			r.dropBody(e)
 		default:
 			r.end(e, &answer{status: http.StatusNoContent})
+			if e.answer.status < http.StatusBadRequest {
+				r.used.add(id)
+			}
 		}
 	}
 	return nil

@@ -16,6 +16,7 @@ import (
 
 // Identities with a key have no order, and so no floor. Each gets a row, part 0,
 // that stays for a time. Its outputs are the further parts, which bear the same time so that they go with it.
+// The content of part 0 is the identity's fingerprint, if it has one.
 
 // pruneRows is about the most rows that one call deletes, which keeps a statement short after a long stop.
 const pruneRows = "100000"
@@ -27,6 +28,7 @@ const replayMemory = 365 * 24 * time.Hour
 type keyStatements struct {
 	insert                                   *database.Insert
 	selectOne, selectLast, deleteOne, delete *database.Statement
+	selectOldest                             *database.Statement
 }
 
 func newKeyStatements() keyStatements {
@@ -34,8 +36,10 @@ func newKeyStatements() keyStatements {
 		insert:     &database.Insert{Table: "integrationserver_keys", OnConflict: database.Fail, Columns: []string{"digest", "part", "source_id", "claimed", "content"}},
 		selectOne:  mustParse(`SELECT content FROM integrationserver_keys WHERE digest = :digest ORDER BY part`),
 		selectLast: mustParse(`SELECT claimed FROM integrationserver_keys WHERE source_id = :source AND claimed <= :latest ORDER BY claimed LIMIT 1 OFFSET ` + pruneRows),
-		deleteOne:  mustParse(`DELETE FROM integrationserver_keys WHERE digest = :digest AND part = 0`),
-		delete:     mustParse(`DELETE FROM integrationserver_keys WHERE source_id = :source AND claimed <= :latest`),
+		selectOldest: mustParse(`SELECT content FROM integrationserver_keys WHERE source_id = :source AND part = 0
+			ORDER BY claimed LIMIT 1`),
+		deleteOne: mustParse(`DELETE FROM integrationserver_keys WHERE digest = :digest AND part = 0`),
+		delete:    mustParse(`DELETE FROM integrationserver_keys WHERE source_id = :source AND claimed <= :latest`),
 	}
 }
 
@@ -57,20 +61,23 @@ func (l *Ledger) claimKeys(ctx context.Context, s *database.Session, ids []trans
 	if len(ids) == 0 {
 		return nil
 	}
-	sources := make(map[string]string, len(ids)) // by digest
+	byDigest := make(map[string]transport.Identity, len(ids))
 	for _, id := range ids {
-		sources[string(digestOf(id))] = id.Source
+		byDigest[string(digestOf(id))] = id
 	}
 	var rows []any
-	for _, digest := range slices.Sorted(maps.Keys(sources)) { // units that claim in one order cannot deadlock
-		claimed := at
-		if strings.HasPrefix(sources[digest]+" ", transport.ReplaySource+" ") {
+	for _, digest := range slices.Sorted(maps.Keys(byDigest)) { // units that claim in one order cannot deadlock
+		id, claimed := byDigest[digest], at
+		if strings.HasPrefix(id.Source+" ", transport.ReplaySource+" ") {
 			claimed = at.Add(replayMemory)
 		}
-		rows = append(rows, []byte(digest), int64(0), sourceID(sources[digest]), claimed.UnixNano(), nil)
+		rows = append(rows, []byte(digest), int64(0), sourceID(id.Source), claimed.UnixNano(), fingerprintOf(id))
 	}
-	if len(sources) < len(ids) {
+	if len(byDigest) < len(ids) {
 		return ErrClaimed
+	}
+	if err := l.checkFormerKeys(ctx, s, ids); err != nil {
+		return err
 	}
 	err := s.Insert(ctx, l.keys.insert, rows)
 	if database.IsDuplicate(err) {
@@ -102,21 +109,33 @@ func (l *Ledger) holdByKey(ctx context.Context, s *database.Session, entries []E
 
 func (l *Ledger) findKeys(ctx context.Context, s *database.Session, ids []transport.Identity, found map[transport.Identity][]flow.Output) error {
 	for _, id := range ids {
-		rows, err := s.Query(ctx, l.keys.selectOne, []any{digestOf(id)}, math.MaxInt32)
-		if err != nil {
-			return err
+		rows, err := l.partsOf(ctx, s, id)
+		if err == nil && len(rows) == 0 && id.FormerKey != "" {
+			rows, err = l.partsOf(ctx, s, former(id))
 		}
-		entries, err := decodeRows(id.Source, rows)
 		switch {
 		case err != nil:
 			return err
-		case len(entries) > 0:
+		case len(rows) == 0:
+			continue
+		case isOtherMessage(rows[0], id):
+			found[id] = []flow.Output{keyReused()}
+			continue
+		}
+		entries, err := decodeRows(id.Source, rows[1:])
+		if err != nil {
+			return err
+		}
+		found[id] = nil
+		if len(entries) > 0 {
 			found[id] = entries[0].Outputs
-		case len(rows) > 0:
-			found[id] = nil
 		}
 	}
 	return nil
+}
+
+func (l *Ledger) partsOf(ctx context.Context, s *database.Session, id transport.Identity) ([]any, error) {
+	return s.Query(ctx, l.keys.selectOne, []any{digestOf(id)}, math.MaxInt32)
 }
 
 // PruneKeys deletes the oldest of a source's keys that were claimed before a time.

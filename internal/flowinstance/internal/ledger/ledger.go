@@ -8,6 +8,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"github.com/integrationserver/integrationserver/internal/database"
@@ -30,6 +31,8 @@ type Ledger struct {
 	raiseFloor, deleteClaims, deleteOutputs                *database.Statement
 
 	keys keyStatements
+	// withoutFormerKeys has the sources of which no row can be under a former key.
+	withoutFormerKeys sync.Map
 }
 
 // New returns the ledger of a data source. It does no I/O.
