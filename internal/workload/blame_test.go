@@ -283,3 +283,21 @@ func TestAnUnreliableServiceBacksNothingOut(t *testing.T) {
 		})
 	}
 }
+
+// The message that a service or a database chokes on is often a large one.
+func TestAFlowReadsPastLargeBadMessages(t *testing.T) {
+	t.Parallel()
+	rig := flowtest.NewRig(t)
+	rig.Put("IN", slices.Repeat([]string{strings.Repeat(" ", 3*mib)}, 6)...)
+	failsBlank := func(id int) error { return failsNegative(failure.Doubtful)(id - 1) }
+	f := start(t, rig, "{}", input+call, service(true, failsBlank))
+	statusWhen(t, f, "all are suspects", func(s workload.Status) bool { return s.SuspectCount == 6 })
+	for good := range int64(8) {
+		rig.Put("IN", "1")
+		statusWhen(t, f, "a good one passes", func(s workload.Status) bool { return s.Processed > good })
+	}
+	awaitEmpty(t, rig, "IN")
+	if status := f.Status(); status.BackedOut != 6 {
+		t.Errorf("%+v", status)
+	}
+}

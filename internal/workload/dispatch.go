@@ -239,7 +239,7 @@ func (s *scheduler) newPolicy(f *feed) flowinstance.Policy {
 func (s *scheduler) peek(f *feed) []*flowinstance.Job {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return f.queue.peek(lookAhead)
+	return append(f.queue.peek(lookAhead), s.flow.heldBack(f)...)
 }
 
 // restartInstances rolls back every unit in progress, and has each worker make its instance anew.

@@ -47,8 +47,10 @@ func (r *reader) orderKeyOf(c waiting.Copy) string {
 	return key
 }
 
-// isFull reports whether the input should not be read.
-func (h *holdback) isFull() bool { return h.stopped || h.count >= lookAhead || h.bytes >= maxUnitBytes }
+// isFull reports whether the input should not be read. A suspect needs later messages to be compared with.
+func (h *holdback) isFull(seeksEvidence bool) bool {
+	return h.stopped && !seeksEvidence || h.count >= lookAhead || h.bytes >= maxUnitBytes
+}
 
 // admit passes a job on to admission, now or later.
 func (h *holdback) admit(job *flowinstance.Job, now time.Time) {
@@ -87,6 +89,19 @@ func (h *holdback) release(key string, now time.Time) {
 	} else {
 		h.held[key] = jobs
 	}
+}
+
+// heldBack lists the jobs that a feed's holdbacks have.
+func (f *Flow) heldBack(feed *feed) (jobs []*flowinstance.Job) {
+	for _, t := range f.retriers {
+		if t.order == nil || t.reader.feed != feed {
+			continue
+		}
+		for _, held := range t.order.held {
+			jobs = append(jobs, held...)
+		}
+	}
+	return jobs
 }
 
 // holdbackOf is nil unless the job's input keeps an order, and its messages can wait.
@@ -191,7 +206,7 @@ func (a *admission) withdraw(key string, wanted func(*flowinstance.Job) bool) (j
 func (s *scheduler) awaitHoldback(h *holdback) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for s.state == running && h.isFull() {
+	for s.state == running && h.isFull(s.seeksEvidence()) {
 		h.reader.feed.room.Wait()
 	}
 }

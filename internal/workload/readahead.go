@@ -14,6 +14,7 @@ const (
 	// brakedReadAhead is enough to probe with.
 	brakedReadAhead = 8
 	// maxWaitingBytes bounds all messages in the admission of a feed.
+	// Past those that have failed, it reads as far as the memory budget allows.
 	maxWaitingBytes = 2 * maxUnitBytes
 )
 
@@ -47,9 +48,15 @@ func (s *scheduler) window(f *feed) (w transport.Window, hasRoom bool) {
 		round = brakedReadAhead
 	}
 	most := 2 * round
-	if s.settings.Order != QueueOrder || s.brake.on && s.flow.plan.Evidence.Watching() {
+	if s.settings.Order != QueueOrder || s.seeksEvidence() {
 		most += lookAhead
 	}
 	w = transport.Window{Count: min(2*round-f.queue.ready, most-f.queue.count), Bytes: maxWaitingBytes - f.queue.bytes}
+	if f.queue.ready == 0 && len(f.queue.postponed) > 0 {
+		w.Bytes = maxWaitingBytes // or a few large messages that fail would keep all others out
+	}
 	return w, w.Count > round/2 && f.queue.ready < round && w.Bytes > maxUnitBytes
 }
+
+// seeksEvidence reports whether the flow is held up by a failure that only other messages can explain.
+func (s *scheduler) seeksEvidence() bool { return s.brake.on && s.flow.plan.Evidence.Watching() }

@@ -360,6 +360,35 @@ func TestAMessageStaysBlamedWhileItWaits(t *testing.T) {
 	}
 }
 
+// The input is not read while a message waits, so the one that comes back has no other beside it.
+func TestAMessageThatHasWaitedUnderQueueOrderCanBeBlamed(t *testing.T) {
+	t.Parallel()
+	for name, bodies := range map[string][]string{"the failed one": {"-1", "1"}, "its last follower": {"0", "-2"}} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			rig := flowtest.NewRig(t)
+			node := flowtest.Func("call", nil, func(c *flow.Context, m *message.Message) error {
+				if id := numberOf(m); (id == 0 || id == -1) && c.Transit().Failures == 0 {
+					return errNotYet
+				}
+				return failsNegative(failure.Doubtful)(numberOf(m))
+			})
+			f := start(t, rig, "{order: queue, retryDelays: [1s]}", input+call, node)
+			for _, body := range bodies {
+				rig.Put("IN", body)
+				awaitEmpty(t, rig, "IN")
+			}
+			statusWhen(t, f, "it is a suspect", func(s workload.Status) bool { return s.SuspectCount == 1 })
+			for range 3 {
+				rig.Put("IN", "1")
+			}
+			statusWhen(t, f, "it is backed out, and the others follow", func(s workload.Status) bool {
+				return s.BackedOut == 1 && s.Processed == int64(len(bodies)+2)
+			})
+		})
+	}
+}
+
 func TestAnOutageUsesUpNoAttempt(t *testing.T) {
 	t.Parallel()
 	rig := flowtest.NewRig(t)
