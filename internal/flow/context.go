@@ -21,6 +21,8 @@ type Context struct {
 	log            zerolog.Logger
 	handlesFailure bool
 	passed         bool
+	// inconclusive keeps the present message from setting passed.
+	inconclusive bool
 }
 
 // Context ends when the work is cut short. A node with concurrentTasks is left

@@ -42,6 +42,10 @@ func (t *Transit) Attribute(node string, err error) error {
 // Attribute is Transit.Attribute for an error of this node. The engine does that to any that the node returns.
 func (c *Context) Attribute(err error) error { return c.Transit().Attribute(c.step.Name, err) }
 
+// Inconclusive says that the node has not seen its service work, even if the message goes on. The message is
+// then no evidence against others that fail here.
+func (c *Context) Inconclusive() { c.inconclusive = true }
+
 // Handled reports whether anyone is ready for an error of the node that is the message's own: its Failure
 // terminal, a Catch terminal or a guard upstream, or a caller who waits.
 func (c *Context) Handled() bool {

@@ -177,6 +177,7 @@ func (w *Walker) visit(step *Step, m *message.Message) error {
 	c := &w.nodes[step.index]
 	w.probe.arrived(step, m)
 	entry := w.entering(m)
+	c.inconclusive = false
 	var err error
 	if w.depth++; w.depth > maxDepth {
 		err = fmt.Errorf("the message has passed more than the limit of %d nodes on one path, so the flow loops", maxDepth)
@@ -187,7 +188,7 @@ func (w *Walker) visit(step *Step, m *message.Message) error {
 	}
 	w.left(entry, m)
 	if w.depth--; err == nil {
-		c.passed = true
+		c.passed = c.passed || !c.inconclusive
 		return nil
 	}
 	if _, downstream := errors.AsType[*Error](err); downstream {

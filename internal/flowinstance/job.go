@@ -87,8 +87,9 @@ type Job struct {
 	journals      map[string]*database.Journal
 	writtenTo     map[*source][]byte
 	halfCommitted bool
-	// effects has its irreversible calls that have succeeded.
-	effects flow.Effects
+	// effects has its irreversible calls that have succeeded. effectsSize changes only at the end of a Run.
+	effects     flow.Effects
+	effectsSize int
 	// mayHaveCommitted is set once a unit has tried to commit its claim.
 	mayHaveCommitted bool
 	// unclaimed has the job commit without a claim in the ledger.

@@ -40,16 +40,25 @@ const (
 func (p *Plan) WaitingForMemory() int { return p.Memory.Waiting() }
 
 // Size is the memory that the job takes outside a unit.
-func (j *Job) Size() int { return len(j.Data) + j.overhead }
+func (j *Job) Size() int { return len(j.Data) + j.overhead + j.effectsSize }
 
 // Weigh notes the memory that the job takes while it waits for an instance. A large body is not kept parsed.
 func (j *Job) Weigh() {
 	j.overhead = jobSize + memory.OfHeaders(j.Headers)
+	j.weighEffects()
 	if len(j.Data) > keptParsed {
 		j.Message.Compact()
 	} else if j.Message.HasBody() {
 		j.overhead += memory.OfParsed(j.Data, j.Message.Format())
 	}
+}
+
+// weighEffects notes what the answers to its calls take. A job that is finished needs them no longer.
+func (j *Job) weighEffects() {
+	if j.Outcome != Pending {
+		j.effects = nil
+	}
+	j.effectsSize = j.effects.Size()
 }
 
 // SizeOfOutputs is the memory that the job's outputs take until they are sent.
@@ -148,6 +157,9 @@ func (r *run) finishMemory() *memory.Account {
 	if r.arrived != nil { // no unit was tried
 		r.line.discard()
 		r.arrived.end(false)
+	}
+	for _, job := range r.jobs {
+		job.weighEffects()
 	}
 	account, held, usual := r.unit.account, r.unit.outputs.committed, 0
 	if peak := account.Peak(); peak > account.Limit()/largePart {

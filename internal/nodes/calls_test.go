@@ -1,16 +1,21 @@
 package nodes_test
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
 
+	"github.com/integrationserver/integrationserver/internal/flow"
 	"github.com/integrationserver/integrationserver/internal/flowinstance"
+	"github.com/integrationserver/integrationserver/internal/memory"
+	"github.com/integrationserver/integrationserver/pkg/message"
 	"github.com/integrationserver/integrationserver/test/flowtest"
 	"github.com/integrationserver/integrationserver/test/testserver"
 )
@@ -105,5 +110,57 @@ func TestACallHasTheSameKeyWheneverItsMessageIsRun(t *testing.T) {
 	}
 	if distinct := slices.Compact(slices.Sorted(slices.Values(keys))); len(distinct) != 5 {
 		t.Errorf("two nodes, or two messages, share a key: %q", keys)
+	}
+}
+
+// An answer from an earlier attempt, or a refusal that the flow handles, does not show that the service works.
+func TestOnlyACallThatWorksSpeaksAgainstASuspect(t *testing.T) {
+	t.Parallel()
+	rig, service := flowtest.NewRig(t), newStatusService(t, "")
+	plan := rig.Plan(input+service.node("method: POST, wires: {out: later, error: later}")+"\n- {name: later, type: later}",
+		flowtest.Func("later", nil, func(c *flow.Context, _ *message.Message) error {
+			if c.Transit().Identity.Position == 1 && c.Transit().Failures == 0 {
+				return errors.New("not yet")
+			}
+			return nil
+		}))
+	instance, jobs := flowinstance.New(plan), flowtest.Jobs(plan, "source", "200", "504", "500", "200")
+	runAlone := func(i int) { instance.Run(t.Context(), jobs[i:i+1], flowinstance.Policy{BackoutThreshold: 2}) }
+	runAlone(0)
+	runAlone(1)
+	for i, what := range map[int]string{0: "a stored answer", 2: "a 500"} {
+		runAlone(1)
+		runAlone(i)
+		if jobs[i].Outcome != flowinstance.Applied || jobs[1].Suspect.Ready() {
+			t.Errorf("%s has the outcome %d, or counts as evidence", what, jobs[i].Outcome)
+		}
+	}
+	if runAlone(3); !jobs[1].Suspect.Ready() {
+		t.Error("a call that works is no evidence")
+	}
+}
+
+func TestStoredAnswersCountAsMemory(t *testing.T) {
+	t.Parallel()
+	const answerSize = 1 << 20
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = w.Write(make([]byte, answerSize))
+	}))
+	defer server.Close()
+	rig := flowtest.NewRig(t)
+	rig.Memory = memory.New(8 * answerSize)
+	plan := rig.Plan(input + "- {name: each, type: split}\n" +
+		"- {name: post, type: httpRequest, method: POST, format: blob, url: '" + server.URL + "'}")
+	jobs := flowtest.Jobs(plan, "source", "["+strings.Repeat("0,", 20)+"0]")
+	instance, policy := flowinstance.New(plan), flowinstance.Policy{BackoutThreshold: 3}
+	for range 2 {
+		instance.Run(t.Context(), jobs, policy)
+		if size := jobs[0].Size(); jobs[0].Outcome != flowinstance.Pending || size < 4*answerSize || size > 9*answerSize {
+			t.Fatalf("its outcome is %d, and it is said to take %d bytes", jobs[0].Outcome, size)
+		}
+	}
+	instance.Run(t.Context(), jobs, policy)
+	if jobs[0].Outcome != flowinstance.BackedOut || jobs[0].Size() > answerSize {
+		t.Errorf("its outcome is %d, and it still takes %d bytes", jobs[0].Outcome, jobs[0].Size())
 	}
 }

@@ -132,6 +132,11 @@ func (a *Answer) aboutRequest() bool {
 	return a.Status < 500
 }
 
+// showsServiceWorks reports whether the service has dealt with the request, if only by refusing it.
+func (a *Answer) showsServiceWorks() bool {
+	return a.aboutRequest() && a.Status != http.StatusUnauthorized && !a.Unavailable()
+}
+
 // Unavailable reports whether the answer says only that the service cannot be had at present.
 func (a *Answer) Unavailable() bool {
 	switch a.Status {

@@ -18,6 +18,10 @@ const idempotencyKey = "Idempotency-Key"
 func (cl *Client) Do(c *flow.Context, request *http.Request, timeout time.Duration) (*Answer, error) {
 	effect := c.NextEffect()
 	if outcome, succeeded := effect.Outcome(); succeeded {
+		c.Inconclusive()
+		if err := c.Memory().Hold(len(outcome)); err != nil {
+			return nil, err
+		}
 		return decodeAnswer(outcome)
 	}
 	if request.Header.Get(idempotencyKey) == "" {
@@ -29,8 +33,13 @@ func (cl *Client) Do(c *flow.Context, request *http.Request, timeout time.Durati
 		request.GetBody = nil
 	}
 	answer, err := cl.send(c, request, timeout)
+	if err != nil || !answer.showsServiceWorks() {
+		c.Inconclusive()
+	}
 	if err == nil && changes && answer.Status/100 == 2 {
-		effect.Succeeded(answer.encode())
+		outcome := answer.encode()
+		effect.Succeeded(outcome) // first, since the call has been made whether or not there is room
+		err = c.Memory().Hold(len(outcome))
 	}
 	return answer, err
 }
