@@ -27,9 +27,13 @@ func (j *Job) callers() transport.Callers {
 	return callers
 }
 
-// dropAbandoned ends the jobs that no one waits for any more.
+// dropAbandoned ends the jobs that no one waits for any more. One that may have had an effect goes on,
+// or a row would be left without its outputs, or a call without its row.
 func dropAbandoned(jobs []*Job) {
 	for _, job := range jobs {
+		if job.inDoubt || len(job.effects) > 0 {
+			continue
+		}
 		if callers := job.callers(); callers != nil && job.Outcome == Pending && callers.Drop(job.ID) {
 			job.Outcome = Dropped
 		}
@@ -45,7 +49,7 @@ func (j *Job) callerShouldHear(err error) bool {
 	switch kind := failure.KindOf(err); {
 	case kind == failure.Transient, kind == failure.Deadlock:
 		return false
-	case kind == failure.Doubtful, flow.Declined(err):
+	case kind == failure.Doubtful, flow.Declined(err), j.inDoubt:
 		return j.Suspect != nil
 	}
 	return true

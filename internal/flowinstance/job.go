@@ -87,6 +87,8 @@ type Job struct {
 	journals      map[string]*database.Journal
 	writtenTo     map[*source][]byte
 	halfCommitted bool
+	// inDoubt is set from a commit whose outcome was lost until the job is claimed again.
+	inDoubt bool
 	// effects has its irreversible calls that have succeeded. effectsSize changes only at the end of a Run.
 	effects     flow.Effects
 	effectsSize int

@@ -42,6 +42,9 @@ func (u *unit) begin(ctx context.Context) error {
 			}
 		}
 	}
+	for _, job := range u.jobs {
+		job.inDoubt = job.inDoubt && job.setAside
+	}
 	u.beginning = false
 	return nil
 }
@@ -108,8 +111,12 @@ func (u *unit) commitLoneRow(ctx context.Context) error {
 
 // doubt follows a commit that failed. Unless the database refused it, it may have gone through.
 func (u *unit) doubt(err error) {
-	if failure.KindOf(err) != failure.Own {
-		u.plan.Graph.Doubt()
+	if failure.KindOf(err) == failure.Own {
+		return
+	}
+	u.plan.Graph.Doubt()
+	for _, job := range u.jobs {
+		job.inDoubt = u.exactlyOnce // with no ledger, another try could only repeat it
 	}
 }
 

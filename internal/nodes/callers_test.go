@@ -147,6 +147,41 @@ func TestWorkForACallerWhoHasLeftIsDropped(t *testing.T) {
 	}
 }
 
+// Dropping such a request would leave a row without its output, or a charge without its row.
+func TestWorkThatMayHaveHadAnEffectOutlastsItsCaller(t *testing.T) {
+	t.Parallel()
+	for _, effect := range []string{"commit", "call"} {
+		t.Run(effect, func(t *testing.T) {
+			t.Parallel()
+			rig, db := flowtest.NewRig(t), testserver.Postgres(t)
+			db.Exec(t, "CREATE TABLE t (n INTEGER)")
+			proxy, url := db.Proxy(t)
+			rig.AddSource("DB", url)
+			call, left := caller(t, rig), make(chan struct{})
+			nodes := "nodes:\n- {name: in, type: httpInput, path: /in, timeout: 1s}"
+			lostAfter := "COMMIT\x00"
+			if effect == "call" {
+				nodes, lostAfter = nodes+newTill(t).node("charge", ""), `INSERT INTO "t"`
+			}
+			run(t, rig, "{}", nodes+saveRow+"\n- {name: out, type: queueOutput, queue: OUT}")
+			reached, release := proxy.HoldAt([]byte(lostAfter))
+			lost := proxy.LoseReply([]byte(lostAfter))
+			go func() {
+				defer close(left)
+				call("POST /in", "1")
+			}()
+			<-reached
+			<-left
+			release()
+			<-lost
+			awaitMessages(t, rig, "OUT", 1)
+			if rows := db.Int(t, "SELECT count(*) FROM t"); rows != 1 {
+				t.Errorf("%d rows", rows)
+			}
+		})
+	}
+}
+
 func TestAFlowObeysRetryAfter(t *testing.T) {
 	t.Parallel()
 	for name, header := range map[string]string{"seconds": "2", "date": time.Now().Add(time.Hour).UTC().Format(http.TimeFormat)} {
