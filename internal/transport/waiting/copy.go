@@ -93,6 +93,7 @@ func (c Copy) BackoutHeaders() message.Headers {
 	maps.Copy(headers, c.Headers)
 	headers[transport.BackoutQueue] = []string{c.Origin.Queue}
 	headers[transport.BackoutError] = []string{c.Error}
+	headers[transport.BackoutLineage] = []string{c.Origin.ID.Lineage()}
 	return headers
 }
 
