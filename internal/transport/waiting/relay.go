@@ -135,6 +135,8 @@ type forwarder struct {
 	to    transport.Sender
 	turn  Turn
 	log   zerolog.Logger
+	// refused is set while the last outputs that were sent have failed.
+	refused bool
 }
 
 func (f *forwarder) run(ctx context.Context) {
@@ -191,8 +193,25 @@ func (f *forwarder) step(ctx context.Context) (wait time.Duration, err error) {
 	if len(outputs) == 0 {
 		return imminent, nil
 	}
-	if err := f.to.Send(ctx, outputs); err != nil {
-		return 0, err
+	return 0, f.forward(ctx, outputs, positions)
+}
+
+// forward sends outputs and removes them from the store. After a failure it does so one by one: a broker may have
+// taken the first part of a batch, and would get that part again at every try.
+func (f *forwarder) forward(ctx context.Context, outputs []transport.Outgoing, positions []uint64) error {
+	size := len(outputs)
+	if f.refused {
+		size = 1
 	}
-	return 0, f.store.Remove(ctx, f.from, positions)
+	for from := 0; from < len(outputs); from += size {
+		err := f.to.Send(ctx, outputs[from:from+size])
+		f.refused = err != nil
+		if err == nil {
+			err = f.store.Remove(ctx, f.from, positions[from:from+size])
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
