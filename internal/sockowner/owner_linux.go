@@ -114,6 +114,8 @@ func ask(request diagRequest) (answer diagAnswer, err error) {
 }
 
 // scan finds a socket in /proc, which lists them all. It is for sandboxes and kernels that have no sock_diag.
+//
+//nolint:staticcheck // procfs deprecates these calls in favour of sock_diag
 func scan(local, remote netip.AddrPort) (socket, error) {
 	proc, err := procfs.NewDefaultFS()
 	if err != nil {

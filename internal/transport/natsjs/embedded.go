@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net"
 	"strconv"
+	"strings"
 	"sync/atomic"
 
 	"github.com/nats-io/nats-server/v2/server"
@@ -160,7 +161,13 @@ func (e *embeddedBroker) restartJetStream(run *storeRun) error {
 
 // checkStreams fails if JetStream has carried on without a stream, whose folder a new queue would then take over.
 func checkStreams(s *server.Server) error {
-	if health := s.Healthz(&server.HealthzOptions{Account: server.DEFAULT_GLOBAL_ACCOUNT}); health.Error != "" {
+	options := &server.HealthzOptions{Account: server.DEFAULT_GLOBAL_ACCOUNT}
+	health := s.Healthz(options)
+	// Healthz gives the server a millisecond to show that it is ready, which a busy machine can spend elsewhere.
+	for strings.HasPrefix(health.Error, "failed to be ready") && s.ReadyForConnections(connectTimeout) {
+		health = s.Healthz(options)
+	}
+	if health.Error != "" {
 		return cannotStart(health.Error + "; the log says why")
 	}
 	return nil
