@@ -20,6 +20,8 @@ import (
 const (
 	// pageRows is the most rows in one query, and in one statement that finishes them.
 	pageRows = 256
+	// stepPages is the most pages that share a transaction on the register.
+	stepPages = 8
 	// longestPass is how soon a pass starts over, to find rows that committed late, if it is not at the end by then.
 	longestPass = time.Second
 	// adoptedRows and adoptedBytes are several times what a flow can have in progress. See receiver.adopt.
@@ -168,37 +170,55 @@ func (r *receiver) poll(ctx context.Context, window transport.Window) (batch []t
 	return batch, next.atEnd, err
 }
 
-// A step is the rows of a page that are not in progress and that fit a window, and how far that takes the pass.
+// A step is the next rows that are not in progress and that fit a window, and how far that takes the pass.
 type step struct {
 	rows  []*row
 	after any
 	atEnd bool
+	// room is what is left of the window.
+	room transport.Window
 }
 
+func (s *step) full() bool { return s.rows != nil && (s.room.Count <= 0 || s.room.Bytes <= 0) }
+
 func (r *receiver) readStep(ctx context.Context, s *database.Session, window transport.Window) (step, error) {
-	page, err := r.page(ctx, s, r.after)
-	if err != nil {
-		return step{}, err
+	next := step{after: r.after, room: window}
+	for range stepPages {
+		before := len(next.rows)
+		page, err := r.page(ctx, s, next.after)
+		if err == nil {
+			err = r.extend(&next, page)
+		}
+		if err == nil {
+			err = r.checkKeys(ctx, s, next.rows[before:])
+		}
+		if err != nil || next.atEnd || next.full() {
+			return next, err
+		}
 	}
-	next := step{after: r.after, atEnd: len(page) < pageRows}
+	return next, nil
+}
+
+func (r *receiver) extend(next *step, page []*row) error {
 	for _, row := range page {
-		if next.rows != nil && (len(next.rows) >= window.Count || window.Bytes <= 0) {
-			next.atEnd = false
-			break
+		if next.full() {
+			return nil
 		}
 		next.after = row.keyValue
 		if len(next.rows) > 0 && next.rows[len(next.rows)-1].key == row.key {
-			return step{}, r.notUnique()
+			return r.notUnique()
 		}
 		if r.heldKeys[row.key] {
 			continue
 		}
 		r.encode(row)
 		if r.tooLarge[row.key] != row.content {
-			next.rows, window.Bytes = append(next.rows, row), window.Bytes-len(row.data)
+			next.rows = append(next.rows, row)
+			next.room.Count, next.room.Bytes = next.room.Count-1, next.room.Bytes-len(row.data)
 		}
 	}
-	return next, r.checkKeys(ctx, s, next.rows)
+	next.atEnd = len(page) < pageRows
+	return nil
 }
 
 // takeStep reads a step, and enters its rows in the register. A poll that finds nothing writes nothing.
@@ -217,7 +237,12 @@ func (r *receiver) takeStep(ctx context.Context, s *database.Session, window tra
 		if r.dueForSweep(next) {
 			r.sweep(next.rows)
 		}
-		return r.register.enter(ctx, s, next.rows, newBatch())
+		for page := range slices.Chunk(next.rows, pageRows) {
+			if err := r.register.enter(ctx, s, page, newBatch()); err != nil {
+				return err
+			}
+		}
+		return nil
 	})
 	return next, err
 }
