@@ -80,7 +80,8 @@ func checkTLS(f *kit.Flow, broker string) error {
 	}
 	for _, entry := range f.Config.Brokers {
 		if entry.Key == broker && !entry.Value.UsesTLS() {
-			return fmt.Errorf("broker %s has no TLS; set Brokers.%[1]s.tls in %s, or turn TLS off in the node or its policy",
+			return fmt.Errorf("broker %s has no TLS; set Brokers.%[1]s.tls in %s, "+
+				"or turn TLS off in the node or its policy",
 				broker, config.FileName)
 		}
 	}

@@ -74,8 +74,12 @@ func split(whole []byte, size int, of *amqp.Message) (parts []*amqp.Message) {
 	series, pieces := rand.Text(), slices.Collect(slices.Chunk(whole, size))
 	for i, piece := range pieces {
 		parts = append(parts, &amqp.Message{
-			Header: of.Header, Properties: &amqp.MessageProperties{MessageID: of.Properties.MessageID}, Data: [][]byte{piece},
-			ApplicationProperties: map[string]any{partNumber: int32(i + 1), partCount: int32(len(pieces)), partSeries: series},
+			Header:     of.Header,
+			Properties: &amqp.MessageProperties{MessageID: of.Properties.MessageID},
+			ApplicationProperties: map[string]any{
+				partNumber: int32(i + 1), partCount: int32(len(pieces)), partSeries: series,
+			},
+			Data: [][]byte{piece},
 		})
 	}
 	return parts

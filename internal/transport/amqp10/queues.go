@@ -13,7 +13,8 @@ import (
 	"github.com/integrationserver/integrationserver/pkg/failure"
 )
 
-// deliveryLimit is how often a quorum queue takes a message back before it drops it: 20 if not set, and -1 for no limit.
+// deliveryLimit is how often a quorum queue takes a message back before it drops it.
+// It is 20 if not set, and -1 means no limit.
 const deliveryLimit = "x-delivery-limit"
 
 // description is what RabbitMQ says of a queue. It shows the queue's own arguments, but not what policies add.
@@ -40,7 +41,8 @@ func (b *Broker) ensure(ctx context.Context, c *sharedConnection, queue string) 
 	if !errors.Is(err, transport.ErrNoQueue) || !b.cfg.CreateQueues {
 		return d, err
 	}
-	// The broker's default type is not known here. Only quorum queues have the limit, and the others refuse the argument.
+	// The broker's default type is not known here. Only quorum queues
+	// have the limit, and the others refuse the argument.
 	unlimited := map[string]any{"durable": true, "arguments": map[string]any{deliveryLimit: int32(-1)}}
 	d, err = c.ask(ctx, http.MethodPut, queue, unlimited)
 	if errors.Is(err, errConflict) {
@@ -75,7 +77,8 @@ func (b *Broker) checkReadable(queue string, d description) error {
 func checkKeeps(queue string, d description) error {
 	refuse := func(cause string) error {
 		return failure.Errorf(failure.Environment,
-			"queue %s would remove backed-out messages, since it %s; change that, or name another backoutQueue", queue, cause)
+			"queue %s would remove backed-out messages, since it %s; change that, or name another backoutQueue",
+			queue, cause)
 	}
 	if d["durable"] == false {
 		return refuse("is not durable")

@@ -178,7 +178,8 @@ func (r *receiver) take(ctx context.Context, on *connection, m *amqp.Message) (t
 	r.mu.Unlock()
 	if owed {
 		for _, m := range deliveries {
-			_ = link.AcceptMessage(context.WithoutCancel(ctx), m) // failing that, it comes yet again, and the ledger knows it
+			// Failing this, it comes yet again, and the ledger knows it.
+			_ = link.AcceptMessage(context.WithoutCancel(ctx), m)
 		}
 	}
 	return a.Delivery, !known && !owed

@@ -23,7 +23,8 @@ func (b *Broker) keepForEver(ctx context.Context, topic string, settings map[str
 	refuse := func(setting, wanted string) error {
 		has := settings[setting]
 		return failure.Errorf(failure.Environment,
-			"topic %s would remove backed-out messages, since its %s is %s; set that to %s, or name another backoutQueue",
+			"topic %s would remove backed-out messages, since its %s is %s; "+
+				"set that to %s, or name another backoutQueue",
 			topic, setting, has.MaybeValue(), wanted)
 	}
 	if policy := settings["cleanup.policy"]; strings.Contains(policy.MaybeValue(), "compact") {

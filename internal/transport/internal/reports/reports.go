@@ -1,4 +1,5 @@
-// Package reports keeps a broker's reports of lost messages on disk, each in a folder that the user deletes to clear it.
+// Package reports keeps a broker's reports of lost messages on disk.
+// Each has a folder, which the user deletes to clear it.
 package reports
 
 import (
