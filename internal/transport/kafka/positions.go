@@ -118,6 +118,9 @@ func (r *receiver) resume(ctx context.Context, client *kgo.Client, assigned assi
 	if err != nil {
 		return nil, err
 	}
+	if err := r.checkTopicID(ctx, client); err != nil {
+		return nil, err
+	}
 	starts, ends := bounds(ctx, client, topic)
 	moved := offsets{}
 	for partition, given := range assigned[topic] {
@@ -144,6 +147,23 @@ func (r *receiver) resume(ctx context.Context, client *kgo.Client, assigned assi
 		}
 	}
 	return assigned, r.commitAsMember(ctx, client, moved)
+}
+
+// errTopicMadeAgain has the receiver start over with another client.
+var errTopicMadeAgain = errors.New("the topic has been made again")
+
+// checkTopicID makes sure that the client reads the topic that the receiver's identities name.
+func (r *receiver) checkTopicID(ctx context.Context, client *kgo.Client) error {
+	details, err := kadm.NewClient(client).ListTopics(ctx, r.input.Queue)
+	if err := cmp.Or(err, details[r.input.Queue].Err); err != nil {
+		return err
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if details[r.input.Queue].ID != r.topicID {
+		return errTopicMadeAgain
+	}
+	return nil
 }
 
 // bounds leaves out the partitions that give no answer, so that those hold up no

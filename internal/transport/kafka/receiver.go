@@ -130,6 +130,10 @@ func (r *receiver) Receive(ctx context.Context, window transport.Window) (batch 
 		if _, lost := errors.AsType[*kgo.ErrDataLoss](err); lost {
 			continue
 		}
+		if errors.Is(err, errTopicMadeAgain) {
+			r.leave(ctx, client)
+			continue
+		}
 		if errors.Is(err, kerr.UnknownTopicID) || errors.Is(err, kerr.UnknownTopicOrPartition) {
 			r.leave(ctx, client) // a topic that is made again is another to the client
 		}
