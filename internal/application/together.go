@@ -19,6 +19,7 @@ func CheckTogether(cfg *config.Config, present, incoming []*Flow) document.Probl
 	for _, f := range partsOf(incoming) {
 		checkSoleReader(f, all, &problems)
 		checkClaims(f, all, &problems)
+		checkBrowsed(f, all, &problems)
 		checkRoutes(f, all, &problems)
 		checkProvided(f, all, &problems)
 		if cfg == nil {
@@ -87,6 +88,31 @@ func checkClaims(f *Flow, all []*Flow, problems *document.Problems) {
 					problems.Add(claim.Pos, "node %s: %s#%s takes %s already", claim.Node, other.Name, rival.Node, claim.What)
 				}
 			}
+		}
+	}
+}
+
+// checkBrowsed refuses an input on a queue that another flow's node looks through, since both could get one message.
+func checkBrowsed(f *Flow, all []*Flow, problems *document.Problems) {
+	check := func(browser, reader *Flow) {
+		for _, use := range browser.Graph.Browsed {
+			for _, input := range reader.Graph.Inputs {
+				if input.Broker != use.Broker || input.Source.Queue != use.Queue || input.Open != nil {
+					continue
+				}
+				pos := use.Pos
+				if reader == f {
+					pos = input.Pos
+				}
+				problems.Add(pos, "%s reads queue %s, and an MQGet of %s could get the same messages; "+
+					"give each a queue of its own, or put both in one flow", input.Source.Reader, use.Queue, browser.Name)
+			}
+		}
+	}
+	for _, other := range all {
+		if other != f {
+			check(f, other)
+			check(other, f)
 		}
 	}
 }

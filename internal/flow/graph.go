@@ -8,6 +8,7 @@ import (
 	"unicode"
 
 	"github.com/integrationserver/integrationserver/internal/document"
+	"github.com/integrationserver/integrationserver/internal/state"
 )
 
 // MaxNodes is the most nodes in a flow, with those of its subflows.
@@ -26,11 +27,13 @@ type Graph struct {
 	Claims       []Claim
 	// Ticks is set if any node is a Ticker.
 	Ticks bool
+	// States has the tables that its nodes keep, and Browsed the queues that they look through.
+	States  []*state.Table
+	Browsed []QueueUse
 
 	// steps is in written order, and sorted has each before all that it leads to.
 	steps, sorted []*Step
 	byName        map[string]*Step
-	forgets       []func()
 	sound         bool
 }
 

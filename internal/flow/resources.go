@@ -21,9 +21,11 @@ import (
 type Resources struct {
 	Brokers     map[string]transport.Broker
 	DataSources map[string]*database.Source
-	HTTP        *httpin.Router
-	Calls       *calls.Exchange
-	Memory      *memory.Budget
+	// Logs keeps the state of nodes that no transaction does.
+	Logs   transport.Logs
+	HTTP   *httpin.Router
+	Calls  *calls.Exchange
+	Memory *memory.Budget
 	// Common has what Shared makes.
 	Common *sync.Map
 	// Dir is where relative paths start.

@@ -37,18 +37,6 @@ func (s *Setup) Ticks() { s.graph.Ticks = true }
 // Previews declares that the node is a Previewer.
 func (s *Setup) Previews() { s.step.previews = true }
 
-// OnDoubt is for a node whose instances remember what has committed. forget is called,
-// on any goroutine, when that may no longer be what the flow last wrote: see Graph.Doubt.
-func (s *Setup) OnDoubt(forget func()) { s.graph.forgets = append(s.graph.forgets, forget) }
-
-// Doubt tells the nodes that a commit's outcome is unknown, or that the flow
-// has stopped, after which messages can come again or go to another server.
-func (g *Graph) Doubt() {
-	for _, forget := range g.forgets {
-		forget()
-	}
-}
-
 // Ticker is a Node with state that depends on time.
 type Ticker interface {
 	// Tick is called on an idle instance every tickInterval. It may send

@@ -7,6 +7,7 @@ import (
 
 	"github.com/integrationserver/integrationserver/internal/database"
 	"github.com/integrationserver/integrationserver/internal/memory"
+	"github.com/integrationserver/integrationserver/internal/state"
 	"github.com/integrationserver/integrationserver/internal/transport"
 	"github.com/integrationserver/integrationserver/pkg/failure"
 	"github.com/integrationserver/integrationserver/pkg/message"
@@ -30,6 +31,8 @@ type Unit interface {
 	// OnAcknowledged calls hook once the unit has committed, its outputs are stored and the input message is acknowledged.
 	// If the flow stops before that, it is never called. It must not wait.
 	OnAcknowledged(hook func())
+	// UseState has the unit check, and store, what a node has done to a table.
+	UseState(use *state.Use)
 	// Enter waits until the unit is inside these caps, and leaves all others.
 	Enter(ctx context.Context, caps []*Cap) error
 	// Leave leaves all caps but these.

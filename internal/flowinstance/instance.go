@@ -7,6 +7,7 @@ import (
 	"github.com/integrationserver/integrationserver/internal/database"
 	"github.com/integrationserver/integrationserver/internal/flow"
 	"github.com/integrationserver/integrationserver/internal/memory"
+	"github.com/integrationserver/integrationserver/internal/state"
 	"github.com/integrationserver/integrationserver/internal/transport"
 )
 
@@ -92,6 +93,12 @@ func (in *Instance) Run(ctx context.Context, jobs []*Job, policy Policy) Result 
 
 // run takes the jobs from a pipeline, if they are in one.
 func (in *Instance) run(ctx context.Context, jobs []*Job, policy Policy, line *pipeline) Result {
+	if err := in.plan.OpenState(ctx, policy.ExactlyOnce); err != nil {
+		return Result{Err: err}
+	}
+	in.pruneState(ctx)
+	in.refreshState(ctx, jobs)
+	in.unit.state = &state.Work{}
 	r := run{Instance: in, policy: policy, jobs: jobs, line: line}
 	var earlier time.Duration
 	if in.arrange(policy.Staging.Layout); line != nil {

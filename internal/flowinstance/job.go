@@ -17,6 +17,7 @@ import (
 	"github.com/integrationserver/integrationserver/internal/database"
 	"github.com/integrationserver/integrationserver/internal/evidence"
 	"github.com/integrationserver/integrationserver/internal/flow"
+	"github.com/integrationserver/integrationserver/internal/state"
 	"github.com/integrationserver/integrationserver/internal/transport"
 	"github.com/integrationserver/integrationserver/internal/transport/waiting"
 	"github.com/integrationserver/integrationserver/pkg/message"
@@ -30,7 +31,7 @@ const (
 	Pending Outcome = iota
 	Applied
 	BackedOut
-	// Repeated is a message that the ledger shows was dealt with before.
+	// Repeated is a message that the ledger, or a node's state, shows was dealt with before.
 	Repeated
 	// Dropped is a request whose caller left before it was run, or a job that was abandoned. There is nothing to settle.
 	Dropped
@@ -100,6 +101,8 @@ type Job struct {
 	setAside bool
 	// overhead is its memory beside that of Data. need is what its next unit must have before it starts.
 	overhead, need int
+	// uses has what nodes have done to their tables for it.
+	uses []*state.Use
 	// acknowledged are the hooks that Acknowledged calls.
 	acknowledged []func()
 }
@@ -169,6 +172,7 @@ func (j *Job) transit(policy *Policy) flow.Transit {
 // forgetWork is for a job whose attempt has been undone.
 func (j *Job) forgetWork() {
 	j.Outputs, j.Records, j.unclaimed, j.journals = nil, 0, false, nil
+	j.uses = nil
 	j.passingFailure.Store(0)
 }
 

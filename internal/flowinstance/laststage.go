@@ -18,6 +18,7 @@ func (r *run) reachLastStage(ctx context.Context) {
 	}
 	if r.trail != nil {
 		r.triedAt = r.trail.began
+		r.unit.adoptUses()
 	}
 	if r.trail != nil && errors.Is(r.trail.doom, memory.ErrNoRoom) {
 		r.unstage()

@@ -37,7 +37,8 @@ func (in *Instance) RunAll(ctx context.Context, units [][]*Job, policy Policy) i
 		blocked := policy.Ordered && slices.ContainsFunc(units, func(jobs []*Job) bool {
 			return slices.ContainsFunc(jobs, (*Job).awaitsRetry)
 		})
-		if len(units) > 1 && !blocked {
+		// If the state cannot be opened, the first run reports that.
+		if len(units) > 1 && !blocked && in.plan.OpenState(ctx, policy.ExactlyOnce) == nil {
 			line = in.startPipeline(ctx, units, policy)
 			defer line.discard()
 		}

@@ -43,6 +43,7 @@ type Plan struct {
 	awaitingCap atomic.Int32
 	// usualNeed is the memory that the last run took, if that was much.
 	usualNeed atomic.Int64
+	state     stateHome
 }
 
 type source struct {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -67,6 +68,8 @@ func TestUnitOfWorkProperties(t *testing.T) {
 		rapid.Check(t, func(r *rapid.T) {
 			trial++
 			db.Exec(t, "DELETE FROM log; DELETE FROM copy")
+			// Each trial has keys of its own, since those of the last are remembered.
+			beginning := strings.Replace(beginning, "key: body.id", fmt.Sprint("key: body.id + ", trial), 1)
 			plan := rig.Plan(input+rapid.SampledFrom([]string{"", beginning}).Draw(r, "beginning")+rapid.SampledFrom(shapes).Draw(r, "shape")+ending, trouble)
 			policy := flowinstance.Policy{ExactlyOnce: true, Ordered: rapid.Bool().Draw(r, "ordered"), BackoutThreshold: rapid.IntRange(1, 3).Draw(r, "threshold")}
 			policy.Staging = flowinstance.Staging{Layout: plan.Graph.Layout(rapid.SampledFrom(threadings).Draw(r, "threading")), Width: 3, Threshold: 2}

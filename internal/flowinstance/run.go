@@ -20,6 +20,8 @@ type run struct {
 	start          time.Time
 	transactions   int
 	cut, cancelled bool
+	// stale counts the units in a row that have decided on stale state.
+	stale int
 	// siftable is set if the last unit tried could have been sifted; sifted, once one has been run again for that.
 	siftable, sifted bool
 
@@ -94,6 +96,9 @@ func (r *run) try(ctx context.Context, jobs []*Job) (culprit *Job, err error) {
 		}
 		r.commit(ctx) // a failure is in u.doom
 	}
+	if u.doom != nil {
+		u.doom = u.checkState(ctx, u.doom)
+	}
 	culprit, err, r.notBegun = u.culprit, u.doom, u.beginning
 	if err != nil && watch.cancelled() {
 		r.cancelled, err = true, r.overdue(err)
@@ -101,6 +106,7 @@ func (r *run) try(ctx context.Context, jobs []*Job) (culprit *Job, err error) {
 	err = r.excuse(jobs, err)
 	if err == nil {
 		r.record(jobs)
+		r.stale = 0
 	}
 	r.end(ctx, err == nil)
 	return culprit, err
@@ -162,7 +168,8 @@ func (r *run) process(ctx context.Context, job *Job) {
 		later := errors.Is(err, flow.ErrLater)
 		staysClaimed := u.exactlyOnce && u.begun && (later || !job.leavesOnFailure(&r.policy))
 		own := failure.KindOf(err) == failure.Own && !flow.MayPass(err)
-		if !own && !later || u.written || staysClaimed || r.trail.entangled() {
+		// Before a job is blamed, the state that chose its path has to be checked.
+		if !own && !later || own && job.UsedState() || u.written || staysClaimed || r.trail.entangled() {
 			_ = u.fail(err, job)
 			return
 		}
@@ -208,7 +215,8 @@ func (r *run) recover(ctx context.Context, part []*Job, culprit *Job, err error)
 	if errors.Is(err, ledger.ErrClaimed) {
 		return r.skipRepeats(ctx, part)
 	}
-	if errors.Is(err, errCut) || r.answerCaller(ctx, culprit, err) {
+	err = r.recoverState(culprit, err)
+	if err == nil || errors.Is(err, errCut) || r.answerCaller(ctx, culprit, err) {
 		return r.finish(ctx, part)
 	}
 	kind := failure.KindOf(err)

@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/integrationserver/integrationserver/internal/state"
 	"github.com/integrationserver/integrationserver/internal/transport"
 )
 
@@ -16,7 +17,7 @@ func (in *Instance) Tick(ctx context.Context, policy Policy) (*Job, error) {
 	// Its outputs take their ids from this, so no two ticks may share it.
 	job := &Job{Delivery: transport.Delivery{ID: transport.Identity{Source: "tick", Position: rand.Uint64(), Stored: time.Now().UnixNano()}}}
 	u := &in.unit
-	u.jobs, u.exactlyOnce = []*Job{job}, false
+	u.jobs, u.exactlyOnce, u.state = []*Job{job}, false, &state.Work{}
 	u.openAccount(ctx)
 	defer u.account.Close()
 	u.turnTo(job, &policy)

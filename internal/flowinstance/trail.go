@@ -42,6 +42,7 @@ func newTrail(jobs []*Job) *trail {
 	t := &trail{jobs: jobs, marks: make([]mark, 0, len(jobs)), began: time.Now()}
 	for _, job := range jobs {
 		if job.runs() && job.Outcome == Pending {
+			job.uses = nil // those of a trail that was discarded
 			t.marks = append(t.marks, mark{job: job, visit: job.arrival()})
 		}
 	}

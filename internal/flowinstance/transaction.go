@@ -55,7 +55,7 @@ func (u *unit) countOverhead(start time.Time, waitedBefore time.Duration) {
 
 // commit makes the unit's work permanent, or dooms it.
 func (u *unit) commit(ctx context.Context) error {
-	if !u.exactlyOnce && !u.begun && len(u.rows.rows) == 1 {
+	if !u.exactlyOnce && !u.begun && len(u.rows.rows) == 1 && u.state.Empty() {
 		return u.commitLoneRow(ctx)
 	}
 	if err := u.Flush(ctx); err != nil || !u.begun {
@@ -114,7 +114,7 @@ func (u *unit) doubt(err error) {
 	if failure.KindOf(err) == failure.Own {
 		return
 	}
-	u.plan.Graph.Doubt()
+	u.uncertain = true
 	for _, job := range u.jobs {
 		job.inDoubt = u.exactlyOnce // with no ledger, another try could only repeat it
 	}
@@ -124,6 +124,7 @@ func (u *unit) doubt(err error) {
 func (u *unit) end(ctx context.Context, committed bool) {
 	u.connections.release(ctx)
 	u.places.release(func(place) bool { return true })
+	u.endState(ctx, committed)
 	u.endHooks(0, committed)
 	if !committed {
 		for _, job := range u.jobs {

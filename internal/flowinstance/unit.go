@@ -12,6 +12,7 @@ import (
 	"github.com/integrationserver/integrationserver/internal/evidence"
 	"github.com/integrationserver/integrationserver/internal/flow"
 	"github.com/integrationserver/integrationserver/internal/memory"
+	"github.com/integrationserver/integrationserver/internal/state"
 	"github.com/integrationserver/integrationserver/internal/transport"
 	"github.com/integrationserver/integrationserver/pkg/failure"
 )
@@ -35,6 +36,9 @@ type unit struct {
 	rows    gatheredRows
 	scopes  []scope
 	hooks   []func(committed bool)
+	// state lasts for one run, whose units are settled together. uncertain is set if a failed commit may have gone through.
+	state     *state.Work
+	uncertain bool
 
 	// beginning stays set if begin fails.
 	beginning, begun bool
@@ -198,7 +202,10 @@ func (u *unit) Flush(ctx context.Context) error {
 			return err
 		}
 	}
-	return u.writeRows(ctx)
+	if err := u.writeRows(ctx); err != nil {
+		return err
+	}
+	return u.saveState(ctx)
 }
 
 func (u *unit) Put(ctx context.Context, output flow.Output, immediate bool) error {

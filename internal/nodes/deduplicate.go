@@ -4,10 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"slices"
 	"time"
 
 	"github.com/integrationserver/integrationserver/internal/expression"
 	"github.com/integrationserver/integrationserver/internal/flow"
+	"github.com/integrationserver/integrationserver/internal/state"
 	"github.com/integrationserver/integrationserver/pkg/message"
 )
 
@@ -17,8 +19,7 @@ func deduplicateType() flow.Type {
 	return flow.Type{
 		Name: "deduplicate",
 		Help: "Sends a message to duplicate if another with its key stands for it, and otherwise to out. " +
-			"Its memory is shared by all instances, and lasts until the flow is deployed again or the server stops. " +
-			"With keep: changed it also ends when the flow stops, or the outcome of a commit is unknown.",
+			"What it remembers is stored with each commit, and shared by all instances and members.",
 		Terminals:  []string{flow.Out, duplicateTerminal},
 		Properties: func() flow.Properties { return &deduplicate{} },
 	}
@@ -31,7 +32,7 @@ type deduplicate struct {
 	Count   *int                   `key:"count" min:"1" max:"100000000" help:"The most keys to remember; 100,000 if not set. The oldest gives way"`
 	Time    time.Duration          `key:"time" default:"0" help:"How long to remember a key; 0 for no limit"`
 
-	memory *keyMemory
+	table *state.Table
 }
 
 func (n *deduplicate) Prepare(s *flow.Setup) {
@@ -41,18 +42,15 @@ func (n *deduplicate) Prepare(s *flow.Setup) {
 	if n.Keep == "last" && (n.Count != nil || n.Time > 0) {
 		s.Problem("keep", "keep: last remembers nothing beyond a unit, so it takes no count or time")
 	}
-	count := 100_000
-	if n.Count != nil {
-		count = *n.Count
-	}
-	n.memory = newKeyMemory(count, n.Time)
-	if n.Keep == "changed" {
-		s.OnDoubt(n.memory.forget) // stale content would drop a change back to it
-	}
 	s.Relays(flow.Traits{Remembers: true, SeesAll: n.Keep == "changed"})
 	if n.Keep == "last" {
 		s.Previews()
 	} else {
+		spec := state.Spec{Count: 100_000, Lifetime: n.Time}
+		if n.Count != nil {
+			spec.Count = *n.Count
+		}
+		n.table = s.KeepsState(spec)
 		s.Ticks()
 	}
 	s.Supplies()
@@ -62,7 +60,7 @@ func (n *deduplicate) NewNode() flow.Node {
 	if n.Keep == "last" {
 		return &keepLast{deduplicate: n, toCome: map[digest]int{}}
 	}
-	return &keepNew{deduplicate: n}
+	return &keepNew{deduplicate: n, meaning: []byte(n.Keep + "\x00" + n.Key.String() + "\x00")}
 }
 
 func (n *deduplicate) keyOf(scope *expression.Scope) (digest, error) {
@@ -76,29 +74,57 @@ func (n *deduplicate) keyOf(scope *expression.Scope) (digest, error) {
 	return digestOf(key)
 }
 
-// keepNew drops what the memory already has.
-type keepNew struct{ *deduplicate }
+// keepNew drops what the table already has.
+type keepNew struct {
+	*deduplicate
+	// meaning starts every stored key, so that keys which an earlier version took from another field match nothing.
+	meaning []byte
+}
 
 func (n *keepNew) Process(c *flow.Context, m *message.Message) error {
 	key, err := n.keyOf(c.Scope(m))
 	if err != nil {
 		return err
 	}
-	seen := sighting{message: c.Identity()}
+	var content string
 	if n.Keep == "changed" {
-		if seen.content, err = n.contentOf(c.Scope(m)); err != nil {
+		sum, err := n.contentOf(c.Scope(m))
+		if err != nil {
 			return fmt.Errorf("content: %w", err)
 		}
+		content = string(sum[:])
 	}
-	settle, err := n.memory.claim(n, key, seen)
+	var terminal string
+	err = c.UpdateState(n.table, n.table.Key(slices.Concat(n.meaning, key[:])), func(last state.Entry) (string, bool) {
+		terminal = n.choose(last, content, c.Transit())
+		return content, terminal == flow.Out
+	})
 	switch {
 	case err != nil:
 		return err
-	case settle == nil:
-		return c.Send(duplicateTerminal, m)
+	case terminal == "":
+		return flow.ErrLater
 	}
-	c.OnEnd(settle)
-	return c.Send(flow.Out, m)
+	return c.Send(terminal, m)
+}
+
+// choose returns the terminal for a message, given the last one kept with its key. It returns none to wait.
+func (n *keepNew) choose(last state.Entry, content string, transit *flow.Transit) string {
+	switch {
+	case last.Status == state.InProgress && !last.Mine && n.Keep == "first":
+		// With keep: changed the other may be a later message, which an order would keep behind this one.
+		return ""
+	case last.Status != state.Present, last.Value != content:
+		return flow.Out
+	case last.Mine && !senderNamed(transit):
+		return flow.Out // a message that is delivered again is no copy of itself
+	}
+	return duplicateTerminal
+}
+
+// senderNamed reports whether a message has an id of its sender's choosing, which a copy may have too.
+func senderNamed(transit *flow.Transit) bool {
+	return transit.Identity.Key != "" && transit.Input != nil && transit.Input.Cut == nil
 }
 
 func (n *keepNew) contentOf(scope *expression.Scope) (digest, error) {
@@ -115,7 +141,7 @@ func (n *keepNew) contentOf(scope *expression.Scope) (digest, error) {
 
 // Tick frees the memory of expired keys.
 func (n *keepNew) Tick(*flow.Context) error {
-	n.memory.sweep()
+	n.table.Sweep()
 	return nil
 }
 

@@ -30,7 +30,6 @@ func rigWithTable(t *testing.T) *flowtest.Rig {
 
 func TestDeduplicate(t *testing.T) {
 	t.Parallel()
-	rig := rigWithTable(t)
 	const changed, last = `keep: changed, content: "body[1]"`, "keep: last"
 	for name, c := range map[string]struct {
 		properties   string
@@ -49,7 +48,7 @@ func TestDeduplicate(t *testing.T) {
 	} {
 		for _, model := range []flow.Model{flow.Manual, flow.Dedicated} {
 			t.Run(name+"/"+string(model), func(t *testing.T) {
-				plan := rig.Plan(deduplicateFlow(c.properties, ""))
+				plan := rigWithTable(t).Plan(deduplicateFlow(c.properties, ""))
 				jobs := flowtest.Jobs(plan, t.Name(), c.bodies...)
 				policy := flowinstance.Policy{BackoutThreshold: 1, ExactlyOnce: true}
 				policy.Staging.Layout = plan.Graph.Layout(flow.Threading{Model: model})
@@ -70,7 +69,7 @@ func TestDeduplicateRemembersAcrossInstancesForACountOrATime(t *testing.T) {
 	expect(t, outputs(t, plan, `["a",0,3]`, `["c",0,4]`), "OUT 4")
 	expect(t, outputs(t, plan, `["a",0,5]`, `["c",0,6]`), "OUT 5")
 
-	plan = rig.Plan(deduplicateFlow("time: 20ms", ""))
+	plan = rigWithTable(t).Plan(deduplicateFlow("time: 20ms", ""))
 	expect(t, outputs(t, plan, `["a",0,1]`, `["a",0,2]`), "OUT 1")
 	testserver.Eventually(t, "the key is forgotten", func() bool { return len(outputs(t, plan, `["a",0,3]`)) == 1 })
 }
@@ -81,6 +80,7 @@ func TestARedeliveredMessageIsNoCopyOfItself(t *testing.T) {
 	for range 2 {
 		jobs := flowtest.Jobs(plan, "the same queue", `["a",0,1]`, `["a",0,2]`)
 		flowinstance.New(plan).Run(t.Context(), jobs, flowinstance.Policy{BackoutThreshold: 1})
+		settle(t, jobs)
 		expect(t, linesOf(jobs), "OUT 1")
 	}
 }
@@ -126,7 +126,10 @@ func TestACopyWaitsForTheUnitThatHasTheFirst(t *testing.T) {
 		policy := flowinstance.Policy{BackoutThreshold: 1}
 		firstEnded := make(chan flowinstance.Result)
 		go func() {
-			firstEnded <- flowinstance.New(plan).Run(t.Context(), flowtest.Jobs(plan, "first", fmt.Sprintf(`["a",0,%d]`, n)), policy)
+			jobs := flowtest.Jobs(plan, "first", fmt.Sprintf(`["a",0,%d]`, n))
+			result := flowinstance.New(plan).Run(t.Context(), jobs, policy)
+			settle(t, jobs)
+			firstEnded <- result
 		}()
 		<-inside
 
@@ -134,6 +137,7 @@ func TestACopyWaitsForTheUnitThatHasTheFirst(t *testing.T) {
 		if result := other.Run(t.Context(), jobs, policy); result.Err != nil || jobs[0].Outcome != flowinstance.Pending || jobs[1].Outcome != flowinstance.Applied {
 			t.Errorf("beside the first: %+v, outcomes %v and %v", result, jobs[0].Outcome, jobs[1].Outcome)
 		}
+		settle(t, jobs)
 		close(goOn)
 		<-firstEnded
 		other.Run(t.Context(), slices.Clip(jobs[:1]), policy)

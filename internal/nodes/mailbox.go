@@ -19,18 +19,21 @@ const (
 	// A mailbox that holds this much that no one has asked for backs the oldest out early.
 	mostLetters     = 10_000
 	mostLetterBytes = 64 << 20
-	// settleInterval is how soon a reply leaves its queue after the commit.
+	// settleInterval is how soon a reply leaves its queue after its use.
 	settleInterval = 100 * time.Millisecond
+	// sweepInterval is how soon one leaves that was used before a crash, or by a commit whose answer was lost.
+	sweepInterval = time.Second
 )
 
 // mailbox reads a queue of replies for all instances, since brokers cannot select by correlation id alike.
 type mailbox struct {
-	broker string
-	input  transport.Input
-	keep   time.Duration
+	broker   string
+	input    transport.Input
+	keep     time.Duration
+	receipts Receipts
 
 	mu sync.Mutex
-	// letters has the replies that no unit has, oldest first; used, those whose unit has committed.
+	// letters has the replies that no unit has, oldest first; used, those that are to leave the queue.
 	letters []letter
 	used    []transport.Identity
 	arrival chan struct{} // closed and replaced when letters grows
@@ -64,34 +67,50 @@ func (b *mailbox) fault() (err error) {
 	return err
 }
 
-// take waits for a reply. settle is nil if ctx ended first, and must otherwise be called when the unit ends.
-func (b *mailbox) take(ctx context.Context, correlation string) (found letter, settle func(committed bool)) {
+// take waits until ctx ends for a reply that is open to the caller. It must then be given back or retired.
+func (b *mailbox) take(ctx context.Context, correlation string, open, preferred replyTest) (letter, bool) {
 	for {
 		b.mu.Lock()
-		i, arrival := slices.IndexFunc(b.letters, func(l letter) bool { return l.correlation == correlation }), b.arrival
+		i, arrival := b.find(correlation, preferred), b.arrival
+		if i < 0 {
+			i = b.find(correlation, open)
+		}
 		if i >= 0 {
-			found = b.letters[i]
+			found := b.letters[i]
 			b.letters = slices.Delete(b.letters, i, i+1)
+			b.mu.Unlock()
+			return found, true
 		}
 		b.mu.Unlock()
-		if i >= 0 {
-			return found, func(committed bool) { b.settle(found, committed) }
-		}
 		select {
 		case <-arrival:
 		case <-ctx.Done():
-			return found, nil
+			return letter{}, false
 		}
 	}
 }
 
-func (b *mailbox) settle(l letter, committed bool) {
+type replyTest func(transport.Identity) bool
+
+func (b *mailbox) find(correlation string, fits replyTest) int {
+	return slices.IndexFunc(b.letters, func(l letter) bool { return l.correlation == correlation && fits(l.ID) })
+}
+
+func (b *mailbox) giveBack(l letter) { b.locked(func() { b.add(l) }) }
+
+func (b *mailbox) retire(l letter) { b.locked(func() { b.used = append(b.used, l.ID) }) }
+
+// retireSpent finds the replies that have been used already. It also wakes those who wait, since a reservation can end.
+func (b *mailbox) retireSpent() {
 	b.locked(func() {
-		if committed {
-			b.used = append(b.used, l.ID)
-		} else {
-			b.add(l)
-		}
+		b.letters = slices.DeleteFunc(b.letters, func(l letter) bool {
+			spent := b.receipts.Standing(l.ID) == Spent
+			if spent {
+				b.used = append(b.used, l.ID)
+			}
+			return spent
+		})
+		b.add()
 	})
 }
 
@@ -112,9 +131,13 @@ func (b *mailbox) run(ctx context.Context, f flow.Running) (err error) {
 	group, working := errgroup.WithContext(ctx)
 	group.Go(func() error { return b.receive(working, receiver) })
 	group.Go(func() error {
+		sweeps := time.NewTicker(sweepInterval)
+		defer sweeps.Stop()
 		for {
 			select {
 			case <-time.After(settleInterval):
+			case <-sweeps.C:
+				b.retireSpent()
 			case <-working.Done():
 				return nil
 			}
@@ -159,16 +182,19 @@ func (b *mailbox) backOutUnwanted(ctx context.Context, broker transport.Broker) 
 		for len(b.letters) > 0 && (time.Since(b.letters[0].arrived) > b.keep || len(b.letters) > mostLetters || bytes > mostLetterBytes) {
 			l := b.letters[0]
 			b.letters, bytes, ids = b.letters[1:], bytes-len(l.Data), append(ids, l.ID)
+			if b.receipts.Standing(l.ID) == Spent {
+				continue
+			}
 			copies = append(copies, transport.Outgoing{
 				Queue: b.input.Queue + ".BACKOUT", Data: l.Data, Headers: l.Headers, ID: fmt.Sprintf("unwanted-%s%d-%d", l.ID.Key, l.ID.Position, l.Sent),
 				Notes: message.Headers{transport.BackoutFlow: {b.input.Reader}, transport.BackoutQueue: {b.input.Queue}, transport.BackoutError: {"no one asked for this reply"}},
 			})
 		}
 	})
-	if len(copies) == 0 {
-		return nil
+	var err error
+	if len(copies) > 0 {
+		err = broker.Send(ctx, copies)
 	}
-	err := broker.Send(ctx, copies)
 	if err == nil {
 		b.locked(func() { b.used = append(b.used, ids...) })
 	}

@@ -37,7 +37,16 @@ func outputsOn(t *testing.T, instance *flowinstance.Instance, plan *flowinstance
 	if result := instance.Run(t.Context(), jobs, flowinstance.Policy{BackoutThreshold: 1}); result.Err != nil {
 		t.Fatal(result.Err)
 	}
+	settle(t, jobs)
 	return linesOf(jobs)
+}
+
+// settle does for the state of nodes what a flow's settler would.
+func settle(t *testing.T, jobs []*flowinstance.Job) {
+	t.Helper()
+	if err := flowinstance.ConfirmState(t.Context(), jobs); err != nil {
+		t.Error(err)
+	}
 }
 
 func linesOf(jobs []*flowinstance.Job) (lines []string) {

@@ -16,7 +16,7 @@ const timeoutTerminal = "timeout"
 func queueGetType() flow.Type {
 	return flow.Type{
 		Name: "queueGet",
-		Help: "Waits for the message with a given Correlation-Id, which leaves its queue when the unit of work commits. " +
+		Help: "Waits for the message with a given Correlation-Id, which leaves its queue once the input message has. " +
 			"If none comes, the message goes to timeout if that is wired, and otherwise fails. The node must be its queue's only reader.",
 		Terminals:  []string{flow.Out, timeoutTerminal},
 		Properties: func() flow.Properties { return &queueGet{} },
@@ -38,6 +38,7 @@ type queueGet struct {
 func (n *queueGet) Prepare(s *flow.Setup) {
 	checkQueueName(s, "queue", n.Queue)
 	n.mailbox = newMailbox(n.Broker, transport.Input{Queue: n.Queue, Reader: s.FlowName()}, n.Keep)
+	n.mailbox.receipts = NewReceipts(s, n.Broker, n.Queue)
 	s.UseQueueToGet(n.Broker, n.Queue)
 	s.UseBackoutQueue(n.Broker, n.Queue+".BACKOUT")
 	s.Claims("queue", "the replies on queue "+n.Queue+" of broker "+n.Broker)
@@ -56,15 +57,30 @@ func (n *queueGet) Process(c *flow.Context, m *message.Message) error {
 	if err != nil {
 		return fmt.Errorf("correlationId: %w", err)
 	}
+	receipts := n.mailbox.receipts
+	again, err := receipts.Resume(c)
+	if err != nil {
+		return err
+	}
 	ctx, cancel := context.WithTimeout(c.Context(), n.Timeout)
 	defer cancel()
 	c.Memory().Calling(true)
-	reply, settle := n.mailbox.take(ctx, id)
+	reply, found := n.mailbox.take(ctx, id, func(reply transport.Identity) bool { return receipts.Open(c, reply) },
+		func(reply transport.Identity) bool { return again && receipts.Had(c, reply) })
 	c.Memory().Calling(false)
-	if settle == nil {
+	if !found {
 		return n.missed(c, m, id)
 	}
-	c.OnEnd(settle)
+	c.OnEnd(func(committed bool) {
+		if !committed {
+			n.mailbox.giveBack(reply)
+		}
+	})
+	// Until then a crash brings the input message back, and it must find the reply again.
+	c.OnAcknowledged(func() { n.mailbox.retire(reply) })
+	if err := receipts.Take(c, reply.ID); err != nil {
+		return err
+	}
 	if err := c.Memory().Charge(len(reply.Data)); err != nil {
 		return err
 	}

@@ -117,3 +117,76 @@ func (b *recording) Send(_ context.Context, batch []transport.Outgoing) error {
 	b.ids = append(b.ids, batch[0].ID)
 	return nil
 }
+
+// failing is a broker that cannot send, or whose queue of replies takes no acknowledgement.
+type failing struct {
+	transport.Broker
+	sends bool
+	tried chan struct{}
+}
+
+var errDown = failure.Errorf(failure.Unreachable, "down")
+
+func (b failing) Send(ctx context.Context, batch []transport.Outgoing) error {
+	if b.sends {
+		return b.Broker.Send(ctx, batch)
+	}
+	select {
+	case b.tried <- struct{}{}:
+	default:
+	}
+	return errDown
+}
+
+func (b failing) Open(ctx context.Context, in transport.Input) (transport.Receiver, error) {
+	receiver, err := b.Broker.Open(ctx, in)
+	if b.sends && in.Queue == "REPLIES" {
+		return forgetsAcks{receiver}, err
+	}
+	return receiver, err
+}
+
+type forgetsAcks struct{ transport.Receiver }
+
+func (forgetsAcks) Ack(context.Context, []transport.Identity) error { return nil }
+
+const getReply = input + `- {name: await, type: queueGet, queue: REPLIES, correlationId: body, timeout: 1m}` + out
+
+func putReply(t *testing.T, rig *flowtest.Rig, body string) {
+	headers := message.Headers{transport.CorrelationID: {"a"}}
+	must(t, rig.Broker.Send(t.Context(), []transport.Outgoing{{Queue: "REPLIES", Data: []byte(body), Headers: headers}}))
+}
+
+func TestAReplyStaysUntilItsInputIsSettled(t *testing.T) {
+	t.Parallel()
+	rig := flowtest.NewRig(t)
+	down := failing{Broker: rig.Broker, tried: make(chan struct{}, 1)}
+	rig.Brokers["default"] = down
+	putReply(t, rig, "1")
+	rig.Put("IN", `"a"`)
+	f := run(t, rig, "{}", getReply)
+	<-down.tried
+	f.Stop(t.Context())
+
+	rig.Brokers["default"] = rig.Broker
+	run(t, rig, "{}", getReply)
+	expect(t, bodiesOf(awaitMessages(t, rig, "OUT", 1)), "1")
+}
+
+func TestAReplyThatStaysOnItsQueueIsNotUsedTwice(t *testing.T) {
+	t.Parallel()
+	rig := flowtest.NewRig(t)
+	rig.Brokers["default"] = failing{Broker: rig.Broker, sends: true}
+	putReply(t, rig, "1")
+	rig.Put("IN", `"a"`)
+	f := run(t, rig, "{}", getReply)
+	awaitMessages(t, rig, "OUT", 1)
+	f.Stop(t.Context())
+
+	rig.Brokers["default"] = rig.Broker
+	putReply(t, rig, "2")
+	rig.Put("IN", `"a"`)
+	run(t, rig, "{}", getReply)
+	expect(t, bodiesOf(awaitMessages(t, rig, "OUT", 2)), "1", "2")
+	testserver.Eventually(t, "both replies have left", func() bool { return rig.Queue("REPLIES").Depth == 0 })
+}

@@ -55,6 +55,8 @@ type Server struct {
 	changing sync.Mutex
 	provided []*database.Source
 	closed   bool
+	// ownLogs is nil if the default broker keeps logs.
+	ownLogs *ownLogs
 
 	// mu is taken after changing, and briefly. Writing what follows takes both; reading, either.
 	mu    sync.RWMutex
@@ -123,6 +125,7 @@ func Open(cfg *config.Config, types []flow.Type, log zerolog.Logger) (_ *Server,
 		}
 		s.resources.Brokers[entry.Key], s.addresses[entry.Key] = broker, broker.URL()
 	}
+	s.resources.Logs = s.openLogs()
 	if cfg.Cluster != nil {
 		if err := s.openCluster(); err != nil {
 			return nil, err
@@ -197,7 +200,7 @@ func (s *Server) Close(ctx context.Context) {
 	for _, broker := range s.resources.Brokers {
 		errs = append(errs, broker.Close())
 	}
-	if err := errors.Join(append(errs, s.folder.Close(), s.tracing.close())...); err != nil {
+	if err := errors.Join(append(errs, s.ownLogs.close(), s.folder.Close(), s.tracing.close())...); err != nil {
 		s.log.Warn().Err(err).Msg("not everything closed cleanly")
 	}
 }

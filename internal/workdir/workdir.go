@@ -5,6 +5,7 @@
 //	state/sealing.key       the key for callers' credentials that wait on a queue
 //	state/archives/         each deployed application, named by its SHA-256
 //	state/brokers/NAME/     the store of an embedded broker
+//	state/nodes/            what nodes remember, if the default broker cannot keep it
 package workdir
 
 import (
@@ -141,6 +142,9 @@ func (f *Folder) Close() error { return f.lock.Close() }
 
 // BrokerDir is where an embedded broker keeps its queues.
 func (f *Folder) BrokerDir(name string) string { return filepath.Join(f.root, "brokers", name) }
+
+// NodeStateDir is where the state of nodes is kept if no database or broker does that.
+func (f *Folder) NodeStateDir() string { return filepath.Join(f.root, "nodes") }
 
 func (f *Folder) statePath() string { return filepath.Join(f.root, "deployments.json") }
 

@@ -82,7 +82,7 @@ func (h *Host) NewFlow(plan *flowinstance.Plan, settings Settings) *Flow {
 // before Start is optional, and tells a deployment whether the flow can work.
 func (f *Flow) Prepare(ctx context.Context) error {
 	// What is refused matters more to a deployment than what is down, so try everything.
-	errs := []error{f.prepareInputsAndQueues(ctx), f.prepareDatabases(ctx)}
+	errs := []error{f.prepareInputsAndQueues(ctx), f.prepareDatabases(ctx), f.plan.DeclareState(ctx, f.exactlyOnce())}
 	for _, err := range errs {
 		if err != nil && failure.KindOf(err) == failure.Environment {
 			return err
@@ -112,7 +112,7 @@ func (f *Flow) prepareDatabases(ctx context.Context) error {
 			return err
 		}
 	}
-	if f.scheduler.currentSettings().Delivery == ExactlyOnce {
+	if f.exactlyOnce() {
 		if err := f.plan.CheckWrites(ctx); err != nil {
 			return err
 		}
@@ -120,6 +120,8 @@ func (f *Flow) prepareDatabases(ctx context.Context) error {
 	}
 	return nil
 }
+
+func (f *Flow) exactlyOnce() bool { return f.scheduler.currentSettings().Delivery == ExactlyOnce }
 
 // ready waits for a pool to fill, but makes do with a database that grants only some of the connections.
 func ready(ctx context.Context, source *database.Source) error {
@@ -168,6 +170,9 @@ func (f *Flow) launch() error {
 		if err := t.load(f.intake); err != nil {
 			return err
 		}
+	}
+	if err := f.plan.OpenState(f.intake, f.exactlyOnce()); err != nil {
+		return err
 	}
 	if err := f.scheduler.start(f.intake); err != nil {
 		return err
@@ -218,10 +223,10 @@ func (f *Flow) Stop(grace context.Context) {
 		f.scheduler.stop()
 		f.feeding.Wait()
 		f.scheduler.wait()
-		f.plan.Graph.Doubt()
 
 		f.settler.close(f.work)
 		f.stopServices()
+		f.plan.CloseState()
 		ctx, cancel := context.WithTimeout(context.Background(), settleTime)
 		defer cancel()
 		for _, r := range f.readers {

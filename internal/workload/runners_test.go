@@ -101,7 +101,7 @@ func TestTicksKeepNoInstanceFromRetiring(t *testing.T) {
 }
 
 // Messages that were not settled come again after a stop, and may be older than what the node remembers.
-func TestKeepChangedTrustsNothingFromBeforeAStop(t *testing.T) {
+func TestKeepChangedRemembersOverAStop(t *testing.T) {
 	t.Parallel()
 	rig := flowtest.NewRig(t)
 	plan := rig.Plan(input + "- {name: once, type: deduplicate, key: body, keep: changed}\n- {name: out, type: queueOutput, queue: OUT}")
@@ -112,7 +112,7 @@ func TestKeepChangedTrustsNothingFromBeforeAStop(t *testing.T) {
 		awaitEmpty(t, rig, "IN")
 		f.Stop(t.Context())
 	}
-	if depth := rig.Queue("OUT").Depth; depth != 2 {
+	if depth := rig.Queue("OUT").Depth; depth != 1 {
 		t.Errorf("%d outputs", depth)
 	}
 }

@@ -292,6 +292,10 @@ func (s *settler) acknowledge() {
 	defer close(s.done)
 	var ids []transport.Identity
 	for units, open := gather(s.sent, nil); open; units, open = gather(s.sent, nil) {
+		if !s.confirm(units.jobs) {
+			s.release(units)
+			continue
+		}
 		for _, r := range s.flow.readers {
 			ids = ids[:0]
 			for _, job := range units.jobs {
@@ -316,6 +320,18 @@ func (s *settler) acknowledge() {
 			sleep(s.flow.intake, ackPause)
 		}
 	}
+}
+
+// confirm tells the tables of nodes that the jobs have had their effects. It reports false if the flow has stopped first.
+func (s *settler) confirm(jobs []*flowinstance.Job) bool {
+	if len(s.flow.plan.Graph.States) == 0 {
+		return true
+	}
+	confirmed := s.persist(&s.acking, func() error { return flowinstance.ConfirmState(s.ctx, jobs) })
+	if !confirmed {
+		s.flow.log.Warn().Int("messages", len(jobs)).Msg("stopping before their state is stored; they will be delivered again")
+	}
+	return confirmed
 }
 
 // reply comes after the job's other outputs are stored, so that an answer vouches for those too.

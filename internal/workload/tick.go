@@ -35,7 +35,7 @@ func (w *worker) tick(t task) {
 	switch {
 	case err != nil && failure.KindOf(err) != failure.Shutdown:
 		w.flow.log.Warn().Err(err).Msg("a tick failed, and was rolled back")
-	case job.Records > 0:
+	case job.Records > 0, job.UsedState():
 		w.flow.counters.recordTick(job)
 		w.flow.settler.add([]*flowinstance.Job{job}, nil)
 	}

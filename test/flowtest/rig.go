@@ -70,7 +70,7 @@ func NewRig(t testing.TB) *Rig {
 	t.Cleanup(func() { broker.Close() })
 	return &Rig{t: t, Broker: broker, Resources: flow.Resources{
 		HTTP: &httpin.Router{}, Calls: &calls.Exchange{}, Common: &sync.Map{}, Dir: t.TempDir(), MaxMessageSize: 4 << 20,
-		Memory:  memory.New(memory.DefaultLimit),
+		Memory: memory.New(memory.DefaultLimit), Logs: broker,
 		Brokers: map[string]transport.Broker{"default": broker}, DataSources: map[string]*database.Source{},
 	}}
 }

@@ -46,7 +46,8 @@ type getAttributes struct {
 	result
 	Namespaces kit.Namespaces `key:"nsMappingTable" help:"The prefixes in the locations"`
 
-	getter *selector.Getter
+	getter   *selector.Getter
+	receipts nodes.Receipts
 }
 
 func (n *getAttributes) Prepare(s *flow.Setup) {
@@ -56,11 +57,17 @@ func (n *getAttributes) Prepare(s *flow.Setup) {
 	n.prepareResult(s)
 	s.UseQueueToGet(n.broker, n.Queue)
 	s.Service(n.getter.Serve)
+	if !n.Browse {
+		n.receipts = nodes.NewReceipts(s, n.broker, n.Queue)
+		s.Service(n.getter.Sweep(n.receipts, selector.Queue{Broker: n.broker, Name: n.Queue}))
+	}
 	if n.Transaction != yes && !n.Browse {
 		s.Irreversible()
 	}
 	if kind := brokerKind(n.flow, n.broker); kind != config.NATS {
 		n.flow.Note(s, "broker %s is %s, which cannot select messages, so this server holds all that queue %s has, and must be its only reader", n.broker, kind, n.Queue)
+	} else if !n.Browse {
+		s.Browses("queueName", n.broker, n.Queue)
 	}
 }
 
@@ -82,7 +89,7 @@ func (n *get) Process(c *flow.Context, m *message.Message) error {
 		return err
 	}
 	c.Memory().Calling(true)
-	got, err := n.getter.Get(c.Context(), c.Resources(), request)
+	got, err := n.find(c, request)
 	c.Memory().Calling(false)
 	switch {
 	case err != nil:
@@ -93,12 +100,20 @@ func (n *get) Process(c *flow.Context, m *message.Message) error {
 	case n.Transaction.holds(envelope.Persistent(got.Headers)):
 		c.OnEnd(func(committed bool) {
 			if !committed {
-				got.Release()
+				got.GiveBack()
 			}
 		})
 		// Until then a crash brings the input message back, and it must find this one again.
 		c.OnAcknowledged(got.Retire)
+		if err := n.receipts.Take(c, got.Stable()); err != nil {
+			return err
+		}
 	default:
+		// If another server has it too, the unit that commits second is run again without it.
+		if err := n.receipts.Take(c, got.Stable()); err != nil {
+			got.Release()
+			return err
+		}
 		// A stop must not leave it unknown whether the message has gone.
 		if err := got.Remove(context.WithoutCancel(c.Context())); err != nil {
 			got.Release()
@@ -106,6 +121,27 @@ func (n *get) Process(c *flow.Context, m *message.Message) error {
 		}
 	}
 	return n.send(c, m, request.Queue.Name, &got.Delivery)
+}
+
+// find returns a message that no other input message has taken, or nil.
+func (n *get) find(c *flow.Context, r selector.Request) (*selector.Message, error) {
+	if n.Browse {
+		return n.getter.Get(c.Context(), c.Resources(), r)
+	}
+	again, err := n.receipts.Resume(c)
+	if err != nil {
+		return nil, err
+	}
+	if again {
+		own := r
+		own.Wait, own.Fits = 0, func(id transport.Identity) bool { return n.receipts.Had(c, id) }
+		got, err := n.getter.Get(c.Context(), c.Resources(), own)
+		if got != nil || err != nil {
+			return got, err
+		}
+	}
+	r.Fits = func(id transport.Identity) bool { return n.receipts.Open(c, id) }
+	return n.getter.Get(c.Context(), c.Resources(), r)
 }
 
 // The flags of MQGMO.MatchOptions.

@@ -52,6 +52,9 @@ type input struct {
 	CCSID         int            `key:"convertCodedCharSetId" default:"0" help:"What they are converted to; UTF-8 for 0"`
 	Topic         string         `key:"topicProperty" help:"Properties.Topic, for a message that has none"`
 	kit.Instances
+
+	// receipts is set if an MQGet of the flow takes messages from the same queue.
+	receipts *nodes.Receipts
 }
 
 func (n *input) Prepare(s *flow.Setup) {
@@ -64,6 +67,9 @@ func (n *input) Prepare(s *flow.Setup) {
 	}
 	hasFailurePath := s.Wired(flow.Failure)
 	var kind flow.InputKind
+	if !n.Browse && brokerKind(n.flow, n.broker) == config.NATS && n.besideGet() {
+		n.receipts = new(nodes.NewReceipts(s, n.broker, n.Queue))
+	}
 	open := n.selection(s)
 	if open != nil {
 		kind = flow.SelectionInput
@@ -89,10 +95,21 @@ func (n *input) transactional(headers message.Headers) bool {
 	return n.Transaction.holds(envelope.Persistent(headers))
 }
 
-// selection is nil if the node takes every message.
+// besideGet reports whether an MQGet of the flow takes messages from a queue with the name of the node's.
+func (n *input) besideGet() bool {
+	for _, node := range n.flow.Nodes {
+		queue, browse := node.Properties.Get("queueName"), node.Properties.Get("browse")
+		if node.Type == "MQGet" && queue != nil && mqName(queue.Text) == n.Queue && (browse == nil || browse.Text != "true") {
+			return true
+		}
+	}
+	return false
+}
+
+// selection is nil if the node takes every message, and has its queue to itself.
 func (n *input) selection(s *flow.Setup) func(context.Context, flow.Running) (transport.Receiver, error) {
 	match := selector.Match{MsgID: n.matchID(s, "matchMsgId", n.MsgID), CorrelID: n.matchID(s, "matchCorrelId", n.CorrelID)}
-	if match == (selector.Match{}) && !n.Browse {
+	if match == (selector.Match{}) && !n.Browse && n.receipts == nil {
 		return nil
 	}
 	if kind := brokerKind(n.flow, n.broker); kind != config.NATS {
@@ -145,6 +162,11 @@ func (n *input) orderKey(s *flow.Setup) func(*message.Message) (string, error) {
 func (n *input) NewNode() flow.Node { return n }
 
 func (n *input) Process(c *flow.Context, m *message.Message) error {
+	if n.receipts != nil {
+		if err := n.receipts.TakeInput(c); err != nil {
+			return err
+		}
+	}
 	m, err := n.read(c, m)
 	switch transit := c.Transit(); {
 	case transit.Failures >= transit.Threshold && c.Wired(flow.Failure):

@@ -57,7 +57,7 @@ func (b *Broker) raiseReplicas(ctx context.Context, l *link) error {
 	streams, err := list[jetstream.StreamInfo](ctx, l, "STREAM.LIST")
 	for _, stream := range streams {
 		q := &queue{name: stream.Config.Metadata[queueKey], stream: stream}
-		if q.ours() && q.replicas() < counts[0] {
+		if (q.ours() || q.streamName() == logStream) && q.replicas() < counts[0] {
 			err = cmp.Or(b.raise(ctx, l, q, counts), err)
 		}
 	}

@@ -20,18 +20,23 @@ const (
 
 // Getter gets messages for all instances of one node, which must declare Serve as a service.
 type Getter struct {
-	retiring chan struct{}
+	retiring, doubting chan struct{}
 
 	mu     sync.Mutex
 	kept   map[Queue]*index
 	claims map[*Message]bool
 	// retired are the claimed messages that Serve is to remove.
 	retired []*Message
+	// doubtful has the messages that Sweep is to look at.
+	doubtful map[*entry]*index
 }
 
 // NewGetter returns one that has no queue yet.
 func NewGetter() *Getter {
-	return &Getter{retiring: make(chan struct{}, 1), kept: map[Queue]*index{}, claims: map[*Message]bool{}}
+	return &Getter{
+		retiring: make(chan struct{}, 1), doubting: make(chan struct{}, 1),
+		kept: map[Queue]*index{}, claims: map[*Message]bool{}, doubtful: map[*entry]*index{},
+	}
 }
 
 // Message is one that was asked for. Unless it was browsed, no other unit can have it until Release.
@@ -48,6 +53,7 @@ func (g *Getter) Get(ctx context.Context, server *flow.Resources, r Request) (*M
 	all, broker := indexesOf(server), server.Brokers[r.Queue.Broker]
 	x := all.use(r.Queue, broker)
 	g.keep(all, x)
+	r.passOver = func(e *entry) { g.doubt(x, e) }
 	e, d, err := x.await(ctx, &r)
 	if d == nil || r.Cursor != nil {
 		all.leave(x)
@@ -80,6 +86,15 @@ func (g *Getter) keep(all *indexes, x *index) {
 	if dropped != nil {
 		all.leave(dropped)
 	}
+}
+
+// Stable is the message's identity at its broker.
+func (m *Message) Stable() transport.Identity { return m.entry.stable }
+
+// GiveBack is Release for a unit that was undone. Its commit may have gone through all the same, which Sweep finds out.
+func (m *Message) GiveBack() {
+	m.getter.doubt(m.index, m.entry)
+	m.Release()
 }
 
 // Release leaves the message on its queue, for anyone.
@@ -165,6 +180,7 @@ func (g *Getter) close(server *flow.Resources) {
 	g.mu.Lock()
 	claims, kept := slices.Collect(maps.Keys(g.claims)), g.kept
 	g.kept, g.retired = map[Queue]*index{}, nil
+	clear(g.doubtful)
 	g.mu.Unlock()
 	for _, m := range claims {
 		m.Release()

@@ -104,6 +104,16 @@ func (h *holder) search(position uint64) (int, bool) {
 	return slices.BinarySearchFunc(h.held, position, func(m holding, p uint64) int { return cmp.Compare(m.ID.Position, p) })
 }
 
+// original returns the identity that a message came with.
+func (h *holder) original(position uint64) (id transport.Identity) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if i, found := h.search(position); found {
+		id = h.held[i].original
+	}
+	return id
+}
+
 func (h *holder) Inspect(context.Context, string) (transport.QueueState, error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()

@@ -57,7 +57,8 @@ func keysOf(m Match) (msgID, correlID key) {
 }
 
 type entry struct {
-	id              transport.Identity
+	// id is that of the store. stable is the broker's, which differs if the store is a holder.
+	id, stable      transport.Identity
 	msgID, correlID key
 	claimed, gone   bool
 }
@@ -83,7 +84,11 @@ func (x *index) pick(r *Request) *entry {
 		line = line[search(line, r.Cursor.Position+1):]
 	}
 	for _, e := range line {
-		if !e.claimed && (correlID == key{} || correlID == e.correlID) {
+		switch {
+		case e.claimed, correlID != key{} && correlID != e.correlID:
+		case r.Fits != nil && !r.Fits(e.stable):
+			r.passOver(e)
+		default:
 			e.claimed = r.Cursor == nil
 			return e
 		}
@@ -204,7 +209,10 @@ func (x *index) add(page []transport.Delivery) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	for i := range page {
-		e := &entry{id: page[i].ID}
+		e := &entry{id: page[i].ID, stable: page[i].ID}
+		if x.holder != nil {
+			e.stable = x.holder.original(e.id.Position)
+		}
 		msgID, correlID := envelope.IDs(&page[i])
 		e.msgID, e.correlID = keysOf(Match{msgID, correlID})
 		for _, k := range e.keys() {

@@ -2,6 +2,7 @@
 //
 // Messages wait on their queue, where stops and crashes cannot lose them, and leave it by position. All flows
 // of a server share one index of each queue, which also keeps two units from having the same message.
+// Between servers, and over a crash, that is the job of the receipts which the caller keeps.
 package selector
 
 import (
@@ -27,6 +28,10 @@ type Request struct {
 	Wait time.Duration
 	// Cursor, if set, asks only for a look at the next message after it, and is moved on to that.
 	Cursor *transport.Identity
+	// Fits, if set, passes over the messages that it refuses, by their Stable identities. It must be quick.
+	Fits func(transport.Identity) bool
+	// passOver is told of those.
+	passOver func(*entry)
 }
 
 // The pause between looks at a queue grows with the time waited, within these bounds.
