@@ -15,7 +15,8 @@ const (
 	reviewStep = 16 << 10
 )
 
-// Usage is the memory of one input message's variables and trees. All its passes have the same one, since they share trees.
+// Usage is the memory of one input message's variables and trees. All its passes have the same one, since they share
+// trees.
 //
 // Much of what code makes is soon garbage. All of it is charged at first, and
 // from time to time the charge is put right by measuring what is really held.
@@ -135,7 +136,8 @@ func (p *pass) review(expected int) {
 	p.checkRoom(u.settle())
 }
 
-// settle charges the account. Near the limit it leaves out what may be garbage, or a message that fits could be refused.
+// settle charges the account. Near the limit it leaves out what may be garbage, or a message that fits could be
+// refused.
 func (u *Usage) settle() error {
 	if u.Account == nil {
 		return nil

@@ -115,7 +115,8 @@ func building(fn implementation) implementation {
 	}
 }
 
-// writing charges the budget before fn writes its first argument as text. A small value can name one large part many times over.
+// writing charges the budget before fn writes its first argument as text. A small value can name one large part many
+// times over.
 func writing(fn implementation) implementation {
 	return func(s *Scope, args []any) (any, error) {
 		if err := s.spend(memory.OfText(args[0], maxBytes+1), 1); err != nil {

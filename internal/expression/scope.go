@@ -54,7 +54,8 @@ func (s *Scope) spend(count, size int) error {
 	return s.charge()
 }
 
-// chargeStep is how much an evaluation builds between two charges. Its result is measured only if it has built that much.
+// chargeStep is how much an evaluation builds between two charges. Its result is measured only if it has built that
+// much.
 const chargeStep = 16 << 10
 
 func (s *Scope) charge() error {

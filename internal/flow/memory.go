@@ -47,7 +47,8 @@ func (w *Walker) left(e entry, m *message.Message) {
 // varsMemory is the part of an account that stands for a message's variables.
 type varsMemory struct{ held, measured int }
 
-// keepForVars takes all that was charged since a mark to be in variables. Once that has grown enough to pay for it, it measures them.
+// keepForVars takes all that was charged since a mark to be in variables. Once that has grown enough to pay for it,
+// it measures them.
 func (w *Walker) keepForVars(mark int) {
 	account, v := w.scope.Memory, &w.varsMemory
 	v.held += account.Mark() - mark

@@ -130,7 +130,8 @@ func (in *Instance) run(ctx context.Context, jobs []*Job, policy Policy, line *p
 	timing.Waited = in.unit.connections.waited
 	timing.Elapsed = earlier + time.Since(r.start) - timing.Waited
 	return Result{
-		Timing: timing, Transactions: r.transactions, Cut: r.cut, Cancelled: r.cancelled, Err: err, Memory: r.finishMemory(),
+		Timing: timing, Transactions: r.transactions, Cut: r.cut, Cancelled: r.cancelled, Err: err,
+		Memory: r.finishMemory(),
 	}
 }
 

@@ -118,14 +118,16 @@ func (u *unit) endMemory(committed bool) {
 	u.account.Reset(u.outputs.committed)
 }
 
-// isFull reports whether the unit should leave its further jobs to another. A message is thus never judged by its neighbours.
+// isFull reports whether the unit should leave its further jobs to another. A message is thus never judged by its
+// neighbours.
 func (u *unit) isFull() bool { return u.account.Used() > u.account.Limit()/unitPart }
 
 func (u *unit) hasManyRows() bool {
 	return u.rows.size() >= min(u.account.Limit()/largePart, mostGathered)
 }
 
-// reserveMemory opens the run's account. Where the jobs are likely to need much, it waits for that now, while the run holds nothing.
+// reserveMemory opens the run's account. Where the jobs are likely to need much, it waits for that now, while the run
+// holds nothing.
 func (r *run) reserveMemory(ctx context.Context) {
 	r.unit.openAccount(ctx)
 	need := int(r.plan.usualNeed.Load())
@@ -136,8 +138,8 @@ func (r *run) reserveMemory(ctx context.Context) {
 	r.waitedAhead = r.unit.account.Waited()
 }
 
-// excuse looks at why a unit has failed. If that was for want of room, its jobs will wait for room before their next try.
-// A time-out counts as such if the unit has spent time waiting.
+// excuse looks at why a unit has failed. If that was for want of room, its jobs will wait for room before their next
+// try. A time-out counts as such if the unit has spent time waiting.
 func (r *run) excuse(jobs []*Job, err error) error {
 	account := r.unit.account
 	if failure.KindOf(err) == failure.Timeout && account.Waited() > r.waitedAhead {
@@ -183,8 +185,9 @@ func (r *run) finishMemory() *memory.Account {
 	return account
 }
 
-// unstage runs the unit on one thread after all. Stages hold all that a unit's messages lead to at once, and never wait for
-// room, since the last stage may be what would make it. One thread holds only what the current message needs.
+// unstage runs the unit on one thread after all. Stages hold all that a unit's messages lead to at once, and never
+// wait for room, since the last stage may be what would make it. One thread holds only what the current message
+// needs.
 func (r *run) unstage() {
 	r.line.discard()
 	r.trail.end(false)

@@ -9,7 +9,8 @@
 // What is held outside units, such as messages that wait for an instance, is in a [Buffer]. Buffers never wait: their
 // owners read less, refuse a request or drop a cached row.
 //
-// Flows, and buffers, are kept from crowding each other out by one rule: none may hold more than twice what it leaves free.
+// Flows, and buffers, are kept from crowding each other out by one rule: none may hold more than twice what it leaves
+// free.
 package memory
 
 import (

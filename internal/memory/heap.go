@@ -9,8 +9,9 @@ import (
 // heapCheck is the time between two looks at the heap.
 const heapCheck = 2 * time.Second
 
-// LimitHeap sets Go's soft memory limit until stop is called. No budget covers some memory, such as an embedded broker's.
-// If that keeps the heap past the limit, the collector would run without pause, so the limit rises with it, up to most.
+// LimitHeap sets Go's soft memory limit until stop is called. No budget covers some memory, such as an embedded
+// broker's. If that keeps the heap past the limit, the collector would run without pause, so the limit rises with it,
+// up to most.
 func LimitHeap(limit, most int) (stop func()) {
 	before := debug.SetMemoryLimit(int64(limit))
 	stopping, stopped := make(chan struct{}), make(chan struct{})

@@ -41,8 +41,8 @@ type collector struct {
 
 func newCollector(s *server.Server) *collector {
 	return &collector{
-		s, applicationMetrics(), flowMetrics(), nodeMetrics(), queueMetrics(), poolMetrics(), brokerMetrics(), clusterMetrics(),
-		memoryMetrics(),
+		s, applicationMetrics(), flowMetrics(), nodeMetrics(), queueMetrics(), poolMetrics(), brokerMetrics(),
+		clusterMetrics(), memoryMetrics(),
 	}
 }
 

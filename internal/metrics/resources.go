@@ -86,15 +86,18 @@ func brokerMetrics() group[server.BrokerStatus] {
 
 func memoryMetrics() group[memory.BudgetStatus] {
 	g := newGroup[memory.BudgetStatus]("memory")
-	g.gauge("limit_bytes", "The budget for messages in progress, maxMessageMemory", func(m memory.BudgetStatus) float64 { return float64(m.Limit) })
+	g.gauge("limit_bytes", "The budget for messages in progress, maxMessageMemory",
+		func(m memory.BudgetStatus) float64 { return float64(m.Limit) })
 	g.series(prometheus.GaugeValue, "used_bytes", "What units, inputs and caches hold of the budget", []string{"by"},
 		func(m memory.BudgetStatus, emit emit) {
 			emit(float64(m.Units), "units")
 			emit(float64(m.Inputs), "inputs")
 			emit(float64(m.Caches), "caches")
 		})
-	g.gauge("waiting_units", "Units that wait for room in the budget", func(m memory.BudgetStatus) float64 { return float64(m.Waiting) })
-	g.counter("waits_total", "Waits for room in the budget", func(m memory.BudgetStatus) float64 { return float64(m.Waits) })
+	g.gauge("waiting_units", "Units that wait for room in the budget",
+		func(m memory.BudgetStatus) float64 { return float64(m.Waiting) })
+	g.counter("waits_total", "Waits for room in the budget",
+		func(m memory.BudgetStatus) float64 { return float64(m.Waits) })
 	return g
 }
 

@@ -48,7 +48,8 @@ func (r *recent[V]) put(key digest, value V, now time.Time) {
 	r.add(&recentEntry[V]{key: key, value: value, since: now})
 }
 
-// putSized is put within the room that the buffer has. Older entries give way, and if that is not enough the value is not kept.
+// putSized is put within the room that the buffer has. Older entries give way, and if that is not enough the value is
+// not kept.
 func (r *recent[V]) putSized(key digest, value V, bytes int, now time.Time) {
 	r.remove(key)
 	for !r.buffer.TryAdd(bytes) {

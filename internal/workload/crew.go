@@ -133,7 +133,8 @@ func (s *scheduler) grow(now time.Time) bool {
 	if s.crew.size >= s.allowed() || s.brake.on {
 		return false
 	}
-	if s.crew.shortSince.IsZero() || s.flow.plan.WaitingForConnection()+s.flow.plan.WaitingAtCap()+s.flow.plan.WaitingForMemory() > 0 {
+	plan := s.flow.plan
+	if s.crew.shortSince.IsZero() || plan.WaitingForConnection()+plan.WaitingAtCap()+plan.WaitingForMemory() > 0 {
 		s.crew.shortSince = now
 	}
 	if at := s.crew.shortSince.Add(growthPace); at.After(now) {

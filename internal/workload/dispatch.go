@@ -137,7 +137,8 @@ func (s *scheduler) unitIsDue(f *feed, now time.Time) bool {
 	switch {
 	case s.brake.on:
 		due = s.brake.nextProbe(f.queue.next())
-	case s.settings.CommitInterval > 0 && f.queue.ready < s.unitLimit(f) && f.queue.bytes < maxUnitBytes && s.memoryRoom(f) > 0:
+	case s.settings.CommitInterval > 0 && f.queue.ready < s.unitLimit(f) && f.queue.bytes < maxUnitBytes &&
+		s.memoryRoom(f) > 0:
 		due = f.queue.oldest().Add(s.settings.CommitInterval)
 	}
 	if s.pacer.next.After(due) {

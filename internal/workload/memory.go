@@ -13,7 +13,8 @@ import (
 const (
 	// windowPart is the part of the memory budget that all readers together may have asked their brokers for.
 	windowPart = 8
-	// roomPoll is how soon a reader looks again at a budget that had no room. Other flows do not tell it when they make some.
+	// roomPoll is how soon a reader looks again at a budget that had no room. Other flows do not tell it when they
+	// make some.
 	roomPoll = 100 * time.Millisecond
 )
 
@@ -64,8 +65,8 @@ func (r *reader) chargeKeys(job *flowinstance.Job) (done func()) {
 // shortOfMemory diagnoses a flow that has instances waiting for room. Those are not stuck, but others of them may be.
 func (e *examination) shortOfMemory(overdue int) Diagnosis {
 	use := e.plan.Resources.Memory.Status()
-	text := fmt.Sprintf("%d of %d instances wait for memory: the server's messages hold %d MiB, and maxMessageMemory is %v",
-		e.WaitingForMemory, e.Instances, use.Used>>20, document.Size(use.Limit))
+	const format = "%d of %d instances wait for memory: the server's messages hold %d MiB, and maxMessageMemory is %v"
+	text := fmt.Sprintf(format, e.WaitingForMemory, e.Instances, use.Used>>20, document.Size(use.Limit))
 	if overdue > e.WaitingForMemory {
 		where, node := e.whereInstancesAre()
 		return diagnosed(Stuck, "%s; %s", text, where).at(node)

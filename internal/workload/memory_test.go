@@ -2,14 +2,19 @@ package workload_test
 
 import (
 	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strconv"
 	"strings"
 	"testing"
 
+	"github.com/integrationserver/integrationserver/internal/custom"
 	"github.com/integrationserver/integrationserver/internal/database"
 	"github.com/integrationserver/integrationserver/internal/flow"
 	"github.com/integrationserver/integrationserver/internal/memory"
 	"github.com/integrationserver/integrationserver/internal/workload"
 	"github.com/integrationserver/integrationserver/pkg/message"
+	"github.com/integrationserver/integrationserver/pkg/node"
 	"github.com/integrationserver/integrationserver/test/flowtest"
 	"github.com/integrationserver/integrationserver/test/testserver"
 )
@@ -18,7 +23,9 @@ const (
 	mib         = 1 << 20
 	smallBudget = 16 * mib
 	putOut      = "\n- {name: write, type: queueOutput, queue: OUT}"
-	splitItems  = "\n- {name: split, type: split}"
+	largeRows   = `WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i+1 FROM n WHERE i < :n)
+		SELECT zeroblob(100000) FROM n`
+	splitItems = "\n- {name: split, type: split}"
 )
 
 func tightRig(t *testing.T) *flowtest.Rig {
@@ -51,8 +58,7 @@ func awaitSettled(t *testing.T, rig *flowtest.Rig, f *workload.Flow, applied, ba
 
 func TestOnlyAMessageThatCannotFitIsBackedOut(t *testing.T) {
 	t.Parallel()
-	const rows = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i+1 FROM n WHERE i < :n) SELECT zeroblob(100000) FROM n"
-	query := fmt.Sprintf("\n- {name: q, type: sql, dataSource: DB, statement: %q, params: {n: body}, into: r}", rows)
+	query := fmt.Sprintf("\n- {name: q, type: sql, dataSource: DB, statement: %q, params: {n: body}, into: r}", largeRows)
 	for name, c := range map[string]struct{ nodes, fits, tooLarge string }{
 		"outputs":       {splitItems + putOut, zeros(5000), zeros(20_000)},
 		"headers":       {`- {name: h, type: transform, headers: {X: "repeat('x', 50000)"}}` + splitItems + putOut, zeros(100), zeros(400)},
@@ -210,4 +216,40 @@ func TestReadAheadAndCachesKeepToTheirParts(t *testing.T) {
 	if most.Inputs == 0 || most.Inputs > smallBudget/3 || most.Caches == 0 || most.Caches > smallBudget/8 {
 		t.Errorf("at most %+v", most)
 	}
+}
+
+func TestAResponseCountsAsItIsParsed(t *testing.T) {
+	t.Parallel()
+	service := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		n, _ := strconv.Atoi(r.URL.Query().Get("n"))
+		fmt.Fprint(w, zeros(n))
+	}))
+	defer service.Close()
+	rig := tightRig(t)
+	rig.Put("IN", "200000", "1000000", "200000")
+	call := fmt.Sprintf("- {name: call, type: httpRequest, url: %q, query: {n: body}, into: r}", service.URL)
+	awaitSettled(t, rig, start(t, rig, "{backoutThreshold: 1}", input+call), 2, 1)
+}
+
+// querier is a program's own node. It reads as many large rows as its message says, three times over.
+type querier struct{}
+
+func (*querier) Prepare(s node.Setup) { s.UseDataSource("DB", false) }
+func (q *querier) NewNode() node.Node { return q }
+
+func (*querier) Process(c node.Context, m *message.Message) error {
+	n, err := m.Body()
+	for i := 0; i < 3 && err == nil; i++ {
+		_, err = c.Query("DB", largeRows, map[string]any{"n": n}, 1000)
+	}
+	return err
+}
+
+func TestAProgramsNodeIsChargedForItsLatestResult(t *testing.T) {
+	t.Parallel()
+	rig := tightRig(t)
+	rig.AddSource("DB", testserver.SQLite(t).URL)
+	rig.Put("IN", "100", "200", "100")
+	own := custom.Type(node.Type{Name: "take", Properties: func() node.Properties { return &querier{} }})
+	awaitSettled(t, rig, start(t, rig, "{backoutThreshold: 1}", input+take, own), 2, 1)
 }

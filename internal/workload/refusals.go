@@ -20,7 +20,8 @@ type refusals struct {
 	// jobs is in commit order.
 	jobs  []*unsentJob
 	dueAt time.Time
-	// memory counts the jobs in place of their units' accounts, which could keep the message to compare with from starting.
+	// memory counts the jobs in place of their units' accounts, which could keep the message to compare with from
+	// starting.
 	memory *memory.Buffer
 	// release is set while no unit may start.
 	release func()

@@ -72,7 +72,8 @@ type Context interface {
 
 	// Exec runs a statement in the unit's transaction, and returns how many rows it matched. Its parameters are written :name.
 	Exec(dataSource, statement string, params map[string]any) (int64, error)
-	// Query is Exec for a statement that returns rows. More than maxRows is an error, and so is a result too large for maxMessageMemory.
+	// Query is Exec for a statement that returns rows. More than maxRows is an error, and so is a result too large
+	// for maxMessageMemory.
 	Query(dataSource, statement string, params map[string]any, maxRows int) ([]*message.Object, error)
 
 	// Var returns one of the variables that expressions see under vars, or nil. SetVar sets one for the rest of the input message.

@@ -73,7 +73,8 @@ func (cl *Client) send(c *flow.Context, request *http.Request, timeout time.Dura
 	var data []byte
 	if err == nil {
 		defer response.Body.Close()
-		data, err = memory.ReadAll(io.LimitReader(response.Body, int64(maxSize)+1), response.ContentLength, c.Memory().Charge)
+		body := io.LimitReader(response.Body, int64(maxSize)+1)
+		data, err = memory.ReadAll(body, response.ContentLength, c.Memory().Charge)
 	}
 	switch ended := ctx.Err(); {
 	case errors.Is(ended, context.Canceled):
