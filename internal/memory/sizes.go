@@ -85,11 +85,18 @@ func OfHeaders(headers message.Headers) (size int) {
 // Parts is about how many values a document has, and how many of those hold others.
 type Parts struct{ Values, Containers int }
 
-// carefulFrom is the length from which it matters that the text within a document is not taken for its structure.
-const carefulFrom = 64 << 10
+const (
+	// countedFrom is the length from which a document's parts are worth counting. A shorter one is taken to be typical.
+	countedFrom = 1 << 10
+	// carefulFrom is the length from which it matters that the text within a document is not taken for its structure.
+	carefulFrom = 64 << 10
+)
 
 // PartsOfJSON counts the parts of a document without parsing it.
 func PartsOfJSON(data []byte) Parts {
+	if len(data) < countedFrom {
+		return Parts{Values: len(data) / 8, Containers: len(data) / 32}
+	}
 	if len(data) < carefulFrom {
 		containers := count(data, '{') + count(data, '[')
 		return Parts{Values: 1 + containers + count(data, ','), Containers: containers}
