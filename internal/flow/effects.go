@@ -28,11 +28,14 @@ type Effect struct {
 	transit *Transit
 }
 
-// NextEffect names the node's next call. The items of a split are told apart by their places, so
-// an item keeps its key even if an earlier one takes another way next time.
-func (c *Context) NextEffect() Effect {
+// NextEffect names the node's next call.
+func (c *Context) NextEffect() (Effect, error) {
+	item, err := c.itemName()
+	if err != nil {
+		return Effect{}, err
+	}
 	t := c.Transit()
-	place := fmt.Sprintf("%q %v", c.step.Name, c.Var("index"))
+	place := fmt.Sprintf("%q %s", c.step.Name, item)
 	if t.calls == nil {
 		t.calls = map[string]int{}
 	}
@@ -40,7 +43,7 @@ func (c *Context) NextEffect() Effect {
 	wholeFlow, _, _ := strings.Cut(c.FlowName(), "@")
 	name := fmt.Appendf(nil, "%s %q %s %d", t.Identity.Lineage(), wholeFlow, place, t.calls[place])
 	const customVersion = 8 // of RFC 9562
-	return Effect{Key: uuid.NewHash(sha256.New(), uuid.Nil, name, customVersion).String(), transit: t}
+	return Effect{Key: uuid.NewHash(sha256.New(), uuid.Nil, name, customVersion).String(), transit: t}, nil
 }
 
 // Outcome returns what Succeeded was given in an earlier attempt, if it was called.

@@ -42,6 +42,7 @@ type Walker struct {
 	scope expression.Scope
 	span  trace.Span
 	cause *Error
+	item  *listItem
 	// guards counts the calls of Context.Guard in progress.
 	guards int
 	// catches counts those of Context.Try that have a Catch terminal.
@@ -62,6 +63,7 @@ type Visit struct {
 	Vars     *message.Object
 	// Span is nil if the message belongs to no trace.
 	Span trace.Span
+	item *listItem
 }
 
 // NewWalker makes the nodes for one flow instance. The probe must be one of this graph.
@@ -95,7 +97,7 @@ func (w *Walker) Stopwatch() *Stopwatch { return w.stopwatch }
 // handle comes back as an *Error.
 func (w *Walker) Walk(ctx context.Context, unit Unit, v Visit) error {
 	w.ctx, w.unit, w.scope.Vars, w.span = ctx, unit, v.Vars, v.Span
-	w.scope.Memory = unit.Memory()
+	w.scope.Memory, w.item = unit.Memory(), v.item
 	defer w.rest()
 	if v.Terminal != "" {
 		return w.nodes[v.Step.index].Send(v.Terminal, v.Message)
@@ -108,7 +110,7 @@ func (w *Walker) rest() {
 		w.unit.Leave(nil)
 	}
 	w.releaseMemory()
-	w.ctx, w.unit, w.scope.Message, w.scope.Vars, w.span = nil, nil, nil, nil, nil
+	w.ctx, w.unit, w.scope.Message, w.scope.Vars, w.span, w.item = nil, nil, nil, nil, nil, nil
 }
 
 // Tick ticks every node that is a Ticker, upstream ones first.
@@ -172,7 +174,8 @@ func (w *Walker) visit(step *Step, m *message.Message) error {
 	if w.layout != nil && w.layout.StageOf(step) != w.stage {
 		// A copy, since a message's caches are for one thread at a time.
 		w.handOffs++
-		return w.handOff(Visit{Step: step, Message: m.WithHeaders(m.Headers()), Vars: w.scope.Vars, Span: w.span})
+		copied := m.WithHeaders(m.Headers())
+		return w.handOff(Visit{Step: step, Message: copied, Vars: w.scope.Vars, Span: w.span, item: w.item})
 	}
 	c := &w.nodes[step.index]
 	w.probe.arrived(step, m)

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -162,5 +163,31 @@ func TestStoredAnswersCountAsMemory(t *testing.T) {
 	instance.Run(t.Context(), jobs, policy)
 	if jobs[0].Outcome != flowinstance.BackedOut || jobs[0].Size() > answerSize {
 		t.Errorf("its outcome is %d, and it still takes %d bytes", jobs[0].Outcome, jobs[0].Size())
+	}
+}
+
+// A list that is read from a database can have changed by the next attempt.
+func TestEachItemIsCalledForOnceThoughItsPlaceChanges(t *testing.T) {
+	t.Parallel()
+	for _, settings := range []string{"{backoutThreshold: 2}", "{backoutThreshold: 2, threadingModel: dedicated}"} {
+		rig, service := flowtest.NewRig(t), newTill(t)
+		var attempts atomic.Int32
+		list := flowtest.Relay("list", flow.Traits{SetsVariables: true}, func(c *flow.Context, _ *message.Message) error {
+			c.SetVar("due", [][]any{{"A", "B"}, {"B", "C"}}[attempts.Add(1)-1])
+			return nil
+		})
+		book := flowtest.Func("book", nil, func(c *flow.Context, m *message.Message) error {
+			if item, _ := m.Body(); item == "B" && c.Transit().Failures == 0 {
+				return errors.New("not yet")
+			}
+			return nil
+		})
+		run(t, rig, settings, input+"- {name: list, type: list}\n- {name: each, type: split, items: vars.due}"+
+			service.node("charge", "")+"\n- {name: book, type: book}"+
+			"\n- {name: receipt, type: transform, body: vars.receipt}\n- {name: out, type: queueOutput, queue: OUT}", list, book)
+		rig.Put("IN", "1")
+		if receipts := bodiesOf(awaitMessages(t, rig, "OUT", 2)); !slices.Equal(receipts, []string{"2", "3"}) {
+			t.Errorf("%s: B and C have the receipts %q, after %d calls", settings, receipts, len(service.calls()))
+		}
 	}
 }

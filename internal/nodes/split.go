@@ -62,7 +62,7 @@ func sendItems(c *flow.Context, m *message.Message, items []any) error {
 	c.SetVar("parent", parent)
 	for i, item := range items {
 		c.SetVar("index", int64(i))
-		if err := c.Send(flow.Out, m.WithBody(item, format)); err != nil {
+		if err := c.SendItem(flow.Out, m.WithBody(item, format), item); err != nil {
 			return err
 		}
 	}

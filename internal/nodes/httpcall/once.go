@@ -16,7 +16,10 @@ const idempotencyKey = "Idempotency-Key"
 // in an earlier attempt at the message, is answered from then. A crash loses that answer, so every call also
 // carries a key by which the service can tell a repeat, unless the flow has given it one.
 func (cl *Client) Do(c *flow.Context, request *http.Request, timeout time.Duration) (*Answer, error) {
-	effect := c.NextEffect()
+	effect, err := c.NextEffect()
+	if err != nil {
+		return nil, err
+	}
 	if outcome, succeeded := effect.Outcome(); succeeded {
 		c.Inconclusive()
 		if err := c.Memory().Hold(len(outcome)); err != nil {
