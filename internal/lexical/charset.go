@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"io"
 	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
@@ -64,26 +63,42 @@ func fromUTF16(data []byte, order binary.ByteOrder) ([]byte, error) {
 	return text, nil
 }
 
-// FromDeclared converts the rest of an XML document from the encoding that its
-// declaration names.
-func FromDeclared(name string, rest io.Reader) (io.Reader, error) {
+// XMLText gives a document in UTF-8, by its byte order mark or else by its declaration.
+func XMLText(data []byte) (string, error) {
+	data, known, err := FromUnicode(data)
+	name := DeclaredEncoding(data)
+	if err != nil || known || name == "" || strings.EqualFold(name, "UTF-8") {
+		return string(data), err
+	}
+	return FromDeclared(name, data)
+}
+
+// DeclaredEncoding peeks at an XML declaration that is readable as ASCII. The parser checks its form later.
+func DeclaredEncoding(data []byte) string {
+	const space = " \t\r\n"
+	if data = bytes.TrimLeft(data, space); !bytes.HasPrefix(data, []byte("<?xml")) {
+		return ""
+	}
+	declaration, _, _ := bytes.Cut(data, []byte("?>"))
+	_, rest, _ := bytes.Cut(declaration, []byte("encoding"))
+	rest = bytes.TrimLeft(rest, space+`="'`)
+	return string(rest[:max(bytes.IndexAny(rest, `"'`), 0)])
+}
+
+// FromDeclared converts an XML document from the encoding that its declaration names.
+func FromDeclared(name string, data []byte) (string, error) {
 	// The declaration was readable as ASCII, so a claim of UTF-16 is a leftover
 	// from the sender's in-memory string. That is common, and harmless.
 	if upper := strings.ToUpper(name); upper == "UTF8" || strings.HasPrefix(upper, "UTF-16") {
-		return rest, nil
+		return string(data), nil
 	}
 	encoding, err := ianaindex.IANA.Encoding(name)
 	if err != nil || encoding == nil {
-		return nil, EncodingError(fmt.Sprintf("the encoding %q is not supported", Shorten(name)))
+		return "", fmt.Errorf("the encoding %q is not supported", Shorten(name))
 	}
-	text, err := io.ReadAll(encoding.NewDecoder().Reader(rest))
+	text, err := encoding.NewDecoder().Bytes(data)
 	if err != nil || bytes.ContainsRune(text, utf8.RuneError) {
-		return nil, EncodingError(fmt.Sprintf("the body is not in its declared encoding, %s", name))
+		return "", fmt.Errorf("the body is not in its declared encoding, %s", name)
 	}
-	return bytes.NewReader(text), nil
+	return string(text), nil
 }
-
-// An EncodingError can be found again inside the wrapping of encoding/xml.
-type EncodingError string
-
-func (e EncodingError) Error() string { return string(e) }

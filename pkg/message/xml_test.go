@@ -21,8 +21,10 @@ func xmlCases() map[string]string {
 		`<a ` + xsi + `><b xsi:nil="1"/><b xsi:nil="0"/></a>`:     `{"a":{"b":[null,""]}}`,
 		`<a ` + xsi + ` xsi:nil="true" why="x"/>`:                 `{"a":{"@why":"x","#text":null}}`,
 		`<!DOCTYPE a [<!ENTITY e "x">]><a/>`:                      `{"a":""}`,
-		`<!DOCTYPE a [<!ENTITY e "x">]><a>&e;</a>`:                "error: entities from a DTD are not expanded",
-		`<!DOCTYPE a [<!ENTITY e SYSTEM "other.xml">]><a>&e;</a>`: "error: entities from a DTD are not expanded",
+		`<!DOCTYPE a [<!ENTITY e "x">]><a>&e;</a>`:                `{"a":"x"}`,
+		`<!DOCTYPE a [<!ENTITY e SYSTEM "other.xml">]><a>&e;</a>`: "error: such entities are never read",
+		"<a b='one\ntwo&#10;'/>":                                  `{"a":{"@b":"one two\n"}}`,
+		"\n<?xml version='1.1'?><a/>":                             `{"a":""}`,
 
 		declared("ISO-8859-1", "<a>\xE9</a>"):      `{"a":"é"}`,
 		declared("windows-1252", "<a>\x80</a>"):    `{"a":"€"}`,
@@ -33,8 +35,8 @@ func xmlCases() map[string]string {
 
 		" ":                "error: the body is empty",
 		"<!-- -->":         "error: no root element",
-		"<a>\xE9</a>":      "error: invalid UTF-8",
-		"<a>\n<b></a>":     "error: line 2, column 8: <b> is closed by </a>",
+		"<a>\xE9</a>":      "error: not valid UTF-8",
+		"<a>\n<b></a>":     "error: line 2, column 7: <b> is closed by </a>",
 		"<a>":              "error: ends before </a>",
 		"<a/></a>":         "error: closes nothing",
 		"<a/><a/>":         "error: second root",
@@ -42,7 +44,7 @@ func xmlCases() map[string]string {
 		`<a b="1" b="2"/>`: "error: repeated",
 		"<p:a/>":           "error: not declared",
 		"<a:/>":            "error: not a valid name",
-		`<a xmlns:p=""/>`:  "error: not a valid namespace declaration",
+		`<a xmlns:p=""/>`:  "error: declared with no namespace",
 	}
 }
 
@@ -50,7 +52,7 @@ func TestParseXML(t *testing.T) {
 	cases := xmlCases()
 	cases[nested("<a>", "", "</a>", 1000)] = nested(`{"a":`, `""`, "}", 1000)
 	cases[nested("<a>", "", "</a>", 1001)] = "error: limit of 1,000 levels"
-	cases["<a>&"+strings.Repeat("x", 10_000)+";</a>"] = "error: invalid character entity"
+	cases["<a>&"+strings.Repeat("x", 10_000)+";</a>"] = "error: starts no reference"
 	for input, want := range cases {
 		got, err := readAsJSON(input, XML)
 		expect(t, input, got, err, want)

@@ -3,7 +3,6 @@ package tree
 import (
 	"bytes"
 	"fmt"
-	"io"
 	"strings"
 	"unicode/utf8"
 
@@ -26,18 +25,9 @@ func (b *body) text() (string, error) {
 		return "", err
 	}
 	if name := b.declaredEncoding(); !isUTF8(name) && (b.CCSID == 0 || !utf8.Valid(data)) {
-		return fromDeclared(name, data)
+		return lexical.FromDeclared(name, data)
 	}
 	return string(data), nil
-}
-
-func fromDeclared(name string, data []byte) (string, error) {
-	r, err := lexical.FromDeclared(name, bytes.NewReader(data))
-	if err != nil {
-		return "", err
-	}
-	text, err := io.ReadAll(r)
-	return string(text), err
 }
 
 // looksUTF8 reports whether nothing at the start of the body shows another encoding.
@@ -46,15 +36,11 @@ func (b *body) looksUTF8() bool {
 	return !bytes.ContainsRune(start, 0) && bytes.IndexByte(start, 0xFF) < 0 && isUTF8(b.declaredEncoding())
 }
 
-// declaredEncoding peeks at a declaration that is readable as ASCII. The parser checks its form later.
 func (b *body) declaredEncoding() string {
-	if b.domain != xmlDomain || !bytes.HasPrefix(b.data, []byte("<?xml")) {
+	if b.domain != xmlDomain {
 		return ""
 	}
-	declaration, _, _ := bytes.Cut(b.data, []byte("?>"))
-	_, rest, _ := bytes.Cut(declaration, []byte("encoding"))
-	rest = bytes.TrimLeft(rest, xmlSpace+`="'`)
-	return string(rest[:max(bytes.IndexAny(rest, `"'`), 0)])
+	return lexical.DeclaredEncoding(b.data)
 }
 
 func isUTF8(name string) bool { return name == "" || strings.EqualFold(name, "UTF-8") }
@@ -73,7 +59,7 @@ func declares(name string, data, text []byte) bool {
 		read, known, _ := lexical.FromUnicode(data)
 		return known && bytes.Equal(read, text)
 	}
-	read, err := fromDeclared(name, data)
+	read, err := lexical.FromDeclared(name, data)
 	return err == nil && read == string(text)
 }
 

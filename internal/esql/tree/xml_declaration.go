@@ -1,49 +1,29 @@
 package tree
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/integrationserver/integrationserver/internal/lexical"
+	"github.com/integrationserver/integrationserver/internal/xmlscan"
 )
 
-type declarationPart struct{ written, name string }
+// declarationNames are those that xmlscan.DeclarationParts have in the tree.
+var declarationNames = [len(xmlscan.DeclarationParts)]string{"Version", "Encoding", "StandAlone"}
 
-// declarationParts are in the order that XML requires, with their names in the tree.
-var declarationParts = [...]declarationPart{{"version", "Version"}, {"encoding", "Encoding"}, {"standalone", "StandAlone"}}
-
-// A declaration has a value, or none, for each of declarationParts.
-type declaration [len(declarationParts)]string
+// A declaration has a value, or none, for each of declarationNames.
+type declaration [len(declarationNames)]string
 
 const versionPart, encodingPart = 0, 1
-
-func checkDeclared(part, text string) error {
-	const digits, letters = "0123456789", "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
-	var ok bool
-	switch part {
-	case "version":
-		ok = len(text) > 2 && text[:2] == "1." && strings.Trim(text[2:], digits) == ""
-	case "encoding":
-		ok = text != "" && strings.Contains(letters, text[:1]) && strings.Trim(text, letters+digits+"._-") == ""
-	default:
-		ok = text == "yes" || text == "no"
-	}
-	if !ok {
-		return fmt.Errorf("%q is not a valid %s in an XML declaration", lexical.Shorten(text), part)
-	}
-	return nil
-}
 
 func declarationOf(e *Element) (*declaration, error) {
 	d := &declaration{versionPart: "1.0"}
 	for c := e.first; c != nil; c = c.next {
-		i := slices.IndexFunc(declarationParts[:], func(p declarationPart) bool { return strings.EqualFold(p.name, c.name) })
+		i := slices.IndexFunc(declarationNames[:], func(name string) bool { return strings.EqualFold(name, c.name) })
 		if i < 0 {
 			return nil, c.fault("an XML declaration has only Version, Encoding and StandAlone")
 		}
 		d[i] = c.value.String()
-		if err := checkDeclared(declarationParts[i].written, d[i]); err != nil {
+		if err := xmlscan.CheckDeclared(xmlscan.DeclarationParts[i], d[i]); err != nil {
 			return nil, c.fault("%v", err)
 		}
 	}
@@ -67,7 +47,7 @@ func (d *declaration) join(document []byte) []byte {
 	out := append(make([]byte, 0, 64+len(document)), "<?xml"...)
 	for i, text := range d {
 		if text != "" {
-			out = append(out, " "+declarationParts[i].written+`="`+text+`"`...)
+			out = append(out, " "+xmlscan.DeclarationParts[i]+`="`+text+`"`...)
 		}
 	}
 	return append(append(out, "?>"...), document...)

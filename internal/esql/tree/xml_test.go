@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"github.com/integrationserver/integrationserver/internal/esql/value"
+
+	"github.com/integrationserver/integrationserver/internal/xmlscan"
 )
 
 // A case without written text is written as it was read.
@@ -53,7 +55,7 @@ func TestXMLRefused(t *testing.T) {
 		{"<a>x & y</a>", "&amp;"}, {"<a>&#0;</a>", "not a character"}, {"<a>\x01</a>", "column 4: XML cannot hold the character U+0001"},
 		{"<a>\xE9</a>", "not valid UTF-8"}, {"<a>]]></a>", "cannot hold ]]>"}, {"<a><!-- -- --></a>", "cannot hold --"},
 		{` <?xml version="1.0"?><a/>`, "very start"}, {`<?xml version="1.0" encoding="nope"?><a/>`, `"nope" is not supported`},
-		{"<" + strings.Repeat("a", maxName+1) + "/>", "4,096 bytes"}, {`<a xmlns="` + strings.Repeat("u", maxName+1) + `"/>`, "4,096 bytes"},
+		{"<" + strings.Repeat("a", xmlscan.MaxName+1) + "/>", "4,096 bytes"}, {`<a xmlns="` + strings.Repeat("u", xmlscan.MaxName+1) + `"/>`, "4,096 bytes"},
 		{"<a>&e;</a>", "e is not declared"},
 		{`<!DOCTYPE a SYSTEM "a.dtd"><a>&e;</a>`, "outside DTD is never read"},
 		{`<!DOCTYPE a [<!ENTITY e SYSTEM "e.txt">]><a>&e;</a>`, "never read"},

@@ -2,19 +2,19 @@ package tree
 
 import (
 	"encoding/base64"
-	"errors"
 	"strings"
 
 	"github.com/integrationserver/integrationserver/internal/esql/value"
 	"github.com/integrationserver/integrationserver/internal/lexical"
+	"github.com/integrationserver/integrationserver/internal/xmlscan"
 )
 
 // An xmlWriter gives well-formed XML, or an error.
 type xmlWriter struct {
 	out       []byte
-	scope     scope
-	generated int     // the number in the last prefix that was made up
-	seen      nameSet // the attributes of the start tag that is being written
+	scope     xmlscan.Scope
+	generated int             // the number in the last prefix that was made up
+	seen      xmlscan.NameSet // the attributes of the start tag that is being written
 	// inherit is set under a default namespace that an element without a
 	// namespace declared. Programs do that to put a whole document into one.
 	inherit bool
@@ -107,7 +107,7 @@ func (w *xmlWriter) element(e *Element, depth int) error {
 	if err := e.enter(depth, w.out); err != nil {
 		return err
 	}
-	mark, inherit := w.scope.mark(), w.inherit
+	mark, inherit := w.scope.Mark(), w.inherit
 	prefix, err := w.startTag(e, mark)
 	if err != nil {
 		return err
@@ -129,7 +129,7 @@ func (w *xmlWriter) element(e *Element, depth int) error {
 	} else {
 		w.out = append(appendName(append(w.out, "</"...), prefix, e.name), '>')
 	}
-	w.scope.leave(mark)
+	w.scope.Leave(mark)
 	w.inherit = inherit
 	return nil
 }
@@ -180,14 +180,7 @@ func (w *xmlWriter) verbatim(e *Element, opener, forbidden, closer string) error
 // bitStream writes XML that the program supplies, once it has proved to be well-formed in this place.
 func (w *xmlWriter) bitStream(e *Element, depth int) error {
 	text := e.value.Raw()
-	_, err := lexical.CheckXMLText(text)
-	if err == nil {
-		p := xmlParser{xmlScanner: xmlScanner{text: text}, scope: w.scope}
-		if err = p.content(&Element{}, depth-1); err == nil && !p.atEnd() {
-			err = errors.New("an end tag closes nothing")
-		}
-	}
-	if err != nil {
+	if err := xmlscan.CheckContent(text, w.scope, depth-1); err != nil {
 		return e.fault("the bit stream is not XML in UTF-8: %v", err)
 	}
 	w.out = append(w.out, text...)

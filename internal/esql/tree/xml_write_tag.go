@@ -13,7 +13,7 @@ func (w *xmlWriter) startTag(e *Element, mark int) (prefix string, err error) {
 	if err := w.bindDeclared(e, mark); err != nil {
 		return "", err
 	}
-	declared := w.scope.mark()
+	declared := w.scope.Mark()
 	if prefix, _, err = w.prefixOf(e, mark, true); err != nil {
 		return "", err
 	}
@@ -21,7 +21,7 @@ func (w *xmlWriter) startTag(e *Element, mark int) (prefix string, err error) {
 	if err := w.declareSince(declared, e); err != nil {
 		return "", err
 	}
-	w.seen.reset()
+	w.seen.Reset()
 	for c := e.first; c != nil; c = c.next {
 		if c.typ.inStartTag() {
 			if err := w.attribute(c, mark); err != nil {
@@ -56,7 +56,7 @@ func (w *xmlWriter) bindDeclared(e *Element, mark int) error {
 		} else if !lexical.IsLocalName(prefix) {
 			return c.fault("this is not a valid prefix")
 		}
-		if err := w.scope.bind(mark, prefix, plain(c.value)); err != nil {
+		if err := w.scope.Bind(mark, prefix, plain(c.value)); err != nil {
 			return c.fault("%v", err)
 		}
 	}
@@ -72,22 +72,22 @@ func (w *xmlWriter) prefixOf(e *Element, mark int, isElement bool) (prefix strin
 	case !ok || spelled != "" && e.namespace != "":
 		return "", read, e.fault("this is not a valid XML name")
 	case spelled != "":
-		if read.namespace = w.scope.uri(spelled); read.namespace == "" {
+		if read.namespace = w.scope.URI(spelled); read.namespace == "" {
 			return "", read, e.fault("the prefix in this name is not declared")
 		}
 		return "", read, nil
 	case e.namespace != "":
-		if prefix, ok = w.scope.prefix(e.namespace, isElement); ok {
+		if prefix, ok = w.scope.Prefix(e.namespace, isElement); ok {
 			return prefix, read, nil
 		}
-		for prefix = ""; prefix == "" || w.scope.uri(prefix) != ""; {
+		for prefix = ""; prefix == "" || w.scope.URI(prefix) != ""; {
 			w.generated++
 			prefix = "NS" + strconv.Itoa(w.generated)
 		}
-	case !isElement || w.inherit || w.scope.uri("") == "":
+	case !isElement || w.inherit || w.scope.URI("") == "":
 		return "", read, nil
 	}
-	if err := w.scope.bind(mark, prefix, e.namespace); err != nil {
+	if err := w.scope.Bind(mark, prefix, e.namespace); err != nil {
 		return "", read, e.fault("%v", err)
 	}
 	return prefix, read, nil
@@ -95,9 +95,9 @@ func (w *xmlWriter) prefixOf(e *Element, mark int, isElement bool) (prefix strin
 
 // declareSince writes the bindings that the writer has added for e.
 func (w *xmlWriter) declareSince(mark int, e *Element) (err error) {
-	for _, b := range w.scope.bindings[mark:] {
-		w.out = append(appendDeclarationName(append(w.out, ' '), b.prefix), `="`...)
-		if w.out, err = lexical.AppendXMLText(w.out, b.uri, lexical.EscapeAttribute); err != nil {
+	for prefix, uri := range w.scope.Since(mark) {
+		w.out = append(appendDeclarationName(append(w.out, ' '), prefix), `="`...)
+		if w.out, err = lexical.AppendXMLText(w.out, uri, lexical.EscapeAttribute); err != nil {
 			return e.fault("in the namespace: %v", err)
 		}
 		w.out = append(w.out, '"')
@@ -115,12 +115,12 @@ func (w *xmlWriter) attribute(e *Element, mark int) error {
 	if prefix, ok := e.declaredPrefix(); ok {
 		w.out = appendDeclarationName(append(w.out, ' '), prefix)
 	} else {
-		declared := w.scope.mark()
+		declared := w.scope.Mark()
 		prefix, read, err := w.prefixOf(e, mark, false)
 		if err != nil {
 			return err
 		}
-		if !w.seen.add(read) {
+		if !w.seen.Add(read.namespace, read.name) {
 			return e.fault("the attribute is repeated")
 		}
 		if err := w.declareSince(declared, e); err != nil {

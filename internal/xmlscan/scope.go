@@ -1,16 +1,20 @@
-package tree
+package xmlscan
 
 import (
 	"errors"
 	"fmt"
+	"iter"
 
 	"github.com/integrationserver/integrationserver/internal/lexical"
 )
 
-// A scope is the namespace declarations in force. The empty prefix is the
+// mostHidden bounds the search for a prefix.
+const mostHidden = 48
+
+// A Scope is the namespace declarations in force. The empty prefix is the
 // default namespace. Its zero value is ready, and allocates nothing for a
 // document without namespaces.
-type scope struct {
+type Scope struct {
 	bindings []binding
 	// The newest binding of each prefix and of each namespace, counted from 1.
 	byPrefix, byURI map[string]int
@@ -21,12 +25,12 @@ type binding struct {
 	samePrefix, sameURI int // the bindings that were the newest before this one
 }
 
-// bind declares a prefix on the element whose bindings start at mark.
-func (s *scope) bind(mark int, prefix, uri string) error {
+// Bind declares a prefix on the element whose bindings start at mark.
+func (s *Scope) Bind(mark int, prefix, uri string) error {
 	switch {
 	case prefix == "xmlns" || uri == lexical.XMLNSNamespace || (prefix == "xml") != (uri == lexical.XMLNamespace):
 		return errors.New("the prefixes xml and xmlns, and their namespaces, are reserved")
-	case len(uri) > maxName:
+	case len(uri) > MaxName:
 		return errLongName
 	case prefix != "" && uri == "":
 		return fmt.Errorf("the prefix %s is declared with no namespace", lexical.Shorten(prefix))
@@ -40,10 +44,11 @@ func (s *scope) bind(mark int, prefix, uri string) error {
 	return nil
 }
 
-func (s *scope) mark() int { return len(s.bindings) }
+// Mark is where the bindings of the next element start.
+func (s *Scope) Mark() int { return len(s.bindings) }
 
-// leave ends the bindings made since mark.
-func (s *scope) leave(mark int) {
+// Leave ends the bindings made since mark.
+func (s *Scope) Leave(mark int) {
 	for i := len(s.bindings) - 1; i >= mark; i-- {
 		b := s.bindings[i]
 		s.byPrefix[b.prefix], s.byURI[b.uri] = b.samePrefix, b.sameURI
@@ -51,8 +56,19 @@ func (s *scope) leave(mark int) {
 	s.bindings = s.bindings[:mark]
 }
 
-// uri is empty if the prefix is not bound.
-func (s *scope) uri(prefix string) string {
+// Since yields the prefix and the namespace of each binding that was made since mark.
+func (s *Scope) Since(mark int) iter.Seq2[string, string] {
+	return func(yield func(string, string) bool) {
+		for _, b := range s.bindings[mark:] {
+			if !yield(b.prefix, b.uri) {
+				return
+			}
+		}
+	}
+}
+
+// URI is empty if the prefix is not bound.
+func (s *Scope) URI(prefix string) string {
 	if at := s.byPrefix[prefix]; at > 0 {
 		return s.bindings[at-1].uri
 	}
@@ -62,9 +78,9 @@ func (s *scope) uri(prefix string) string {
 	return ""
 }
 
-// prefix finds one that means uri here. It gives up among many hidden ones, as a new prefix does as well.
-func (s *scope) prefix(uri string, mayBeDefault bool) (string, bool) {
-	for at, tries := s.byURI[uri], 0; at > 0 && tries < scanLimit; at, tries = s.bindings[at-1].sameURI, tries+1 {
+// Prefix finds one that means uri here. It gives up among many hidden ones, as a new prefix does as well.
+func (s *Scope) Prefix(uri string, mayBeDefault bool) (string, bool) {
+	for at, tries := s.byURI[uri], 0; at > 0 && tries < mostHidden; at, tries = s.bindings[at-1].sameURI, tries+1 {
 		if b := s.bindings[at-1]; s.byPrefix[b.prefix] == at && (mayBeDefault || b.prefix != "") {
 			return b.prefix, true
 		}
@@ -72,16 +88,20 @@ func (s *scope) prefix(uri string, mayBeDefault bool) (string, bool) {
 	return "xml", uri == lexical.XMLNamespace
 }
 
-// A nameSet finds a repeated attribute, without a map while there are few.
-type nameSet struct {
+type key struct{ namespace, local string }
+
+// A NameSet finds a repeated attribute, without a map while there are few.
+type NameSet struct {
 	few  []key
 	many map[key]bool
 }
 
-func (s *nameSet) reset() { s.few, s.many = s.few[:0], nil }
+// Reset empties the set.
+func (s *NameSet) Reset() { s.few, s.many = s.few[:0], nil }
 
-// add reports whether the name is new.
-func (s *nameSet) add(k key) bool {
+// Add reports whether the name is new.
+func (s *NameSet) Add(namespace, local string) bool {
+	k := key{namespace, local}
 	for _, other := range s.few {
 		if other == k {
 			return false

@@ -1,4 +1,4 @@
-package tree
+package xmlscan
 
 import (
 	"errors"
@@ -22,7 +22,7 @@ type entity struct {
 }
 
 // reference reads from an ampersand to its semicolon. It gives a character, or else the name of an entity.
-func (s *xmlScanner) reference() (character, entity string, err error) {
+func (s *scanner) reference() (character, entity string, err error) {
 	start := s.pos
 	s.pos++
 	if s.accept("#") {
@@ -45,11 +45,11 @@ func (s *xmlScanner) reference() (character, entity string, err error) {
 		s.pos = start
 		return "", "", errors.New("& starts no reference: write it as &amp;")
 	}
-	return "", name.written, nil
+	return "", name.Written, nil
 }
 
 // resolved is reference, with the five predefined entities given as characters.
-func (s *xmlScanner) resolved() (character, entity string, err error) {
+func (s *scanner) resolved() (character, entity string, err error) {
 	character, entity, err = s.reference()
 	for i, name := range [...]string{"amp", "lt", "gt", "quot", "apos"} {
 		if entity == name {
@@ -69,10 +69,10 @@ func (d *dtd) spend(bytes int) error {
 
 // expand calls read with the scanner on an entity's text. The name of a parameter entity starts with %.
 // An error is placed at the outermost reference.
-func (p *xmlParser) expand(name string, read func() error) error {
-	e := p.entities[name]
+func (r *reader) expand(name string, read func() error) error {
+	e := r.entities[name]
 	switch short := lexical.Shorten(name); {
-	case e == nil && p.outside:
+	case e == nil && r.outside:
 		return fmt.Errorf("the entity %s is not declared in the document, and its outside DTD is never read", short)
 	case e == nil:
 		return fmt.Errorf("the entity %s is not declared", short)
@@ -80,63 +80,62 @@ func (p *xmlParser) expand(name string, read func() error) error {
 		return fmt.Errorf("the entity %s is outside the document, and such entities are never read", short)
 	case e.active:
 		return fmt.Errorf("the entity %s refers to itself", short)
-	case p.entityDepth == maxEntityDepth:
+	case r.entityDepth == maxEntityDepth:
 		return fmt.Errorf("entities nest deeper than the limit of %d", maxEntityDepth)
 	}
-	if err := p.spend(len(e.text)); err != nil {
+	if err := r.spend(len(e.text)); err != nil {
 		return err
 	}
-	outer := p.xmlScanner
-	p.xmlScanner, e.active = xmlScanner{text: e.text}, true
-	p.entityDepth++
+	outer := r.scanner
+	r.scanner, e.active = scanner{text: e.text}, true
+	r.entityDepth++
 	err := read()
-	if err == nil && !p.atEnd() {
+	if err == nil && !r.atEnd() {
 		err = fmt.Errorf("the entity %s closes what it did not open", lexical.Shorten(name))
 	}
-	p.entityDepth--
-	p.xmlScanner, e.active = outer, false
+	r.entityDepth--
+	r.scanner, e.active = outer, false
 	return err
 }
 
-func (p *xmlParser) contentReference(e *Element, depth int) error {
-	character, entity, err := p.resolved()
+func (r *reader) contentReference(depth int) error {
+	character, entity, err := r.resolved()
 	if entity != "" {
-		return p.expand(entity, func() error { return p.content(e, depth) })
+		return r.expand(entity, func() error { return r.content(depth) })
 	}
-	p.forms.plain = true
-	p.addText(character)
+	r.handler.Text(character, false)
 	return err
 }
 
 // normalise gives the value of an attribute from what stands between its quotes.
-func (p *xmlParser) normalise(written string) (string, error) {
+func (r *reader) normalise(written string) (string, error) {
 	if !strings.ContainsAny(written, "&<\t\n\r") {
 		return written, nil
 	}
 	var text strings.Builder
-	outer := p.xmlScanner
-	p.xmlScanner = xmlScanner{text: written}
-	err := p.attributeText(&text)
-	p.xmlScanner = outer
+	outer := r.scanner
+	r.scanner = scanner{text: written}
+	err := r.attributeText(&text)
+	r.scanner = outer
 	return text.String(), err
 }
 
-func (p *xmlParser) attributeText(text *strings.Builder) error {
-	for !p.atEnd() {
-		switch c := p.text[p.pos]; c {
+func (r *reader) attributeText(text *strings.Builder) error {
+	for !r.atEnd() {
+		switch c := r.text[r.pos]; c {
 		case '<':
 			return errors.New("an attribute cannot hold <: write it as &lt;")
 		case '&':
-			character, entity, err := p.resolved()
+			character, entity, err := r.resolved()
 			if text.WriteString(character); entity != "" {
-				err = p.expand(entity, func() error { return p.attributeText(text) })
+				err = r.expand(entity, func() error { return r.attributeText(text) })
 			}
 			if err != nil {
 				return err
 			}
 		default:
 			text.WriteByte(max(c, ' ')) // a tab or a line's end becomes a space
-			p.pos++
+			r.pos++
 		}
 	}
 	return nil

@@ -1,4 +1,4 @@
-package tree
+package xmlscan
 
 import (
 	"errors"
@@ -9,24 +9,25 @@ import (
 	"github.com/integrationserver/integrationserver/internal/lexical"
 )
 
-const xmlSpace = " \t\r\n"
+// Space is XML's white space.
+const Space = " \t\r\n"
 
-// maxName bounds names and namespaces, which are looked up once for each element or attribute that they cover.
-const maxName = 4096
+// MaxName bounds names and namespaces, which are looked up once for each element or attribute that they cover.
+const MaxName = 4096
 
 var errLongName = errors.New("a name or a namespace is longer than the limit of 4,096 bytes")
 
-// An xmlScanner reads the tokens of a document, or of an entity's replacement text.
-type xmlScanner struct {
+// A scanner reads the tokens of a document, or of an entity's replacement text.
+type scanner struct {
 	text string
 	pos  int
 }
 
-func (s *xmlScanner) atEnd() bool           { return s.pos == len(s.text) }
-func (s *xmlScanner) rest() string          { return s.text[s.pos:] }
-func (s *xmlScanner) sees(word string) bool { return strings.HasPrefix(s.rest(), word) }
+func (s *scanner) atEnd() bool           { return s.pos == len(s.text) }
+func (s *scanner) rest() string          { return s.text[s.pos:] }
+func (s *scanner) sees(word string) bool { return strings.HasPrefix(s.rest(), word) }
 
-func (s *xmlScanner) accept(word string) bool {
+func (s *scanner) accept(word string) bool {
 	if !s.sees(word) {
 		return false
 	}
@@ -34,14 +35,14 @@ func (s *xmlScanner) accept(word string) bool {
 	return true
 }
 
-func (s *xmlScanner) expect(word string) error {
+func (s *scanner) expect(word string) error {
 	if s.accept(word) {
 		return nil
 	}
 	return s.unexpected("'" + word + "'")
 }
 
-func (s *xmlScanner) unexpected(wanted string) error {
+func (s *scanner) unexpected(wanted string) error {
 	if s.atEnd() {
 		return fmt.Errorf("expected %s, but the text ends", wanted)
 	}
@@ -50,7 +51,7 @@ func (s *xmlScanner) unexpected(wanted string) error {
 }
 
 // space skips white space, and reports whether there was any. All other control characters were refused at the start.
-func (s *xmlScanner) space() bool {
+func (s *scanner) space() bool {
 	start := s.pos
 	for s.pos < len(s.text) && s.text[s.pos] <= ' ' {
 		s.pos++
@@ -58,12 +59,12 @@ func (s *xmlScanner) space() bool {
 	return s.pos > start
 }
 
-// A qname is a name as it is written.
-type qname struct{ written, prefix, local string }
+// A Name is a name as it is written.
+type Name struct{ Written, Prefix, Local string }
 
-func (n qname) String() string { return lexical.Shorten(n.written) }
+func (n Name) String() string { return lexical.Shorten(n.Written) }
 
-func (s *xmlScanner) name() (qname, error) {
+func (s *scanner) name() (Name, error) {
 	start, simple := s.pos, true
 scan:
 	for ; s.pos < len(s.text); s.pos++ {
@@ -79,25 +80,25 @@ scan:
 	}
 	written := s.text[start:s.pos]
 	if written == "" {
-		return qname{}, s.unexpected("a name")
+		return Name{}, s.unexpected("a name")
 	}
-	if len(written) > maxName {
+	if len(written) > MaxName {
 		s.pos = start
-		return qname{}, errLongName
+		return Name{}, errLongName
 	}
 	if simple {
-		return qname{written: written, local: written}, nil
+		return Name{Written: written, Local: written}, nil
 	}
 	prefix, local, ok := lexical.SplitName(written)
 	if !ok {
 		s.pos = start
-		return qname{}, fmt.Errorf("%q is not a valid name", lexical.Shorten(written))
+		return Name{}, fmt.Errorf("%q is not a valid name", lexical.Shorten(written))
 	}
-	return qname{written, prefix, local}, nil
+	return Name{written, prefix, local}, nil
 }
 
 // until reads up to end, and moves past it.
-func (s *xmlScanner) until(end, what string) (string, error) {
+func (s *scanner) until(end, what string) (string, error) {
 	text, _, found := strings.Cut(s.rest(), end)
 	if !found {
 		return "", fmt.Errorf("%s is not closed by %s", what, end)
@@ -107,7 +108,7 @@ func (s *xmlScanner) until(end, what string) (string, error) {
 }
 
 // quoted reads what stands between single or double quotes, as it is written.
-func (s *xmlScanner) quoted() (text string, single bool, err error) {
+func (s *scanner) quoted() (text string, single bool, err error) {
 	if single = s.sees("'"); !single && !s.sees(`"`) {
 		return "", false, s.unexpected("a value in quotes")
 	}
@@ -117,7 +118,7 @@ func (s *xmlScanner) quoted() (text string, single bool, err error) {
 }
 
 // assigned reads the equals sign and the value that follow an attribute's name.
-func (s *xmlScanner) assigned() (text string, single bool, err error) {
+func (s *scanner) assigned() (text string, single bool, err error) {
 	s.space()
 	if err := s.expect("="); err != nil {
 		return "", false, err
@@ -127,7 +128,7 @@ func (s *xmlScanner) assigned() (text string, single bool, err error) {
 }
 
 // aside skips a comment or a processing instruction, and reports whether there was one.
-func (s *xmlScanner) aside() (bool, error) {
+func (s *scanner) aside() (bool, error) {
 	switch {
 	case s.accept("<!--"):
 		if _, err := s.until("--", "a comment"); err != nil {
@@ -141,7 +142,7 @@ func (s *xmlScanner) aside() (bool, error) {
 		target, err := s.name()
 		switch {
 		case err != nil:
-		case strings.EqualFold(target.written, "xml"):
+		case strings.EqualFold(target.Written, "xml"):
 			err = errors.New("the XML declaration must be at the very start")
 		case s.space():
 			_, err = s.until("?>", "a processing instruction")
