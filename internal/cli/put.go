@@ -6,12 +6,12 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode/utf8"
 
 	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
 
 	"github.com/integrationserver/integrationserver/internal/admin"
+	"github.com/integrationserver/integrationserver/internal/charset"
 	"github.com/integrationserver/integrationserver/internal/document"
 	"github.com/integrationserver/integrationserver/internal/records"
 	"github.com/integrationserver/integrationserver/internal/server"
@@ -23,6 +23,7 @@ const longFile = 5000
 
 type putFlags struct {
 	broker, format, delimiter string
+	encoding                  string
 	headers                   []string
 	whole, wait               bool
 	timeout                   time.Duration
@@ -42,17 +43,20 @@ func putCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "put QUEUE [FILE]", Short: "Send the messages in a file, or on standard input", Args: cobra.RangeArgs(1, 2),
 		Long: "Send a message for each line of JSON Lines, each element of a JSON array, or each row of CSV with a header.\n" +
-			"A CSV row becomes a JSON object of strings, with null for an empty cell.\n" +
+			"A CSV row becomes a JSON object of strings, with null for an empty cell that has no quotes.\n" +
 			"A file is read through first, so that one with a mistake sends nothing.",
 	}
 	brokerFlag(cmd, &flags.broker)
 	cmd.Flags().StringVar(&flags.format, "format", "auto", "auto, jsonl, json, csv or lines")
 	cmd.Flags().StringVar(&flags.delimiter, "delimiter", "", "the `character` between CSV cells, or tab (default: detected)")
+	cmd.Flags().StringVar(&flags.encoding, "encoding", "", "the file's `encoding`, such as windows-1252 (default: UTF-8)")
 	cmd.Flags().BoolVar(&flags.whole, "whole", false, "send the whole file as one message, byte for byte")
-	cmd.Flags().StringArrayVarP(&flags.headers, "header", "H", nil, "a header for every message, as `NAME=VALUE`")
+	cmd.Flags().StringArrayVarP(&flags.headers, "header", "H", nil,
+		"a header for every message, as `NAME=VALUE`; or the columns of CSV that has no header, as id,name")
 	cmd.Flags().BoolVar(&flags.wait, "wait", false, "return when the messages have been processed")
 	cmd.Flags().DurationVar(&flags.timeout, "timeout", 0, "with --wait, fail after this long (default: never)")
 	cmd.MarkFlagsMutuallyExclusive("whole", "format")
+	cmd.MarkFlagsMutuallyExclusive("whole", "encoding")
 	return talkToServer(cmd, flags.run).completeFirst(queueNames)
 }
 
@@ -68,13 +72,14 @@ func (f *putFlags) parse() (options records.Options, headers message.Headers, er
 	if f.whole {
 		options.Format = "whole"
 	}
-	switch {
-	case f.delimiter == "tab" || f.delimiter == `\t`:
-		options.Delimiter = '\t'
-	case utf8.RuneCountInString(f.delimiter) == 1:
-		options.Delimiter, _ = utf8.DecodeRuneInString(f.delimiter)
-	case f.delimiter != "":
+	delimiter, ok := records.ParseDelimiter(f.delimiter)
+	if !ok {
 		return options, nil, usagef("--delimiter must be one character, or tab")
+	}
+	options.Delimiter = delimiter
+	options.Encoding, err = charset.Named(f.encoding)
+	if err != nil {
+		return options, nil, usagef("--encoding: %v", err)
 	}
 	switch {
 	case options.Delimiter != 0 && options.Format != "auto" && options.Format != "csv":
@@ -87,10 +92,17 @@ func (f *putFlags) parse() (options records.Options, headers message.Headers, er
 	headers = message.Headers{}
 	for _, header := range f.headers {
 		at := strings.IndexAny(header, "=:")
+		if at < 0 && strings.Contains(header, ",") {
+			options.Header = strings.Split(strings.TrimSuffix(header, ","), ",")
+			continue
+		}
 		if at <= 0 {
-			return options, nil, usagef("--header takes NAME=VALUE, not %q", header)
+			return options, nil, usagef("--header takes NAME=VALUE, not %q; column names have commas, as in id,name", header)
 		}
 		headers[header[:at]] = append(headers[header[:at]], strings.TrimSpace(header[at+1:]))
+	}
+	if err := options.Check(); err != nil {
+		return options, nil, usagef("%v", err)
 	}
 	return options, headers, nil
 }

@@ -64,7 +64,7 @@ func TestAValueFromAFile(t *testing.T) {
 func TestAFileThatHoldsNoValue(t *testing.T) {
 	for content, want := range map[string]string{
 		"\n":                              "must not be empty",
-		"sesame\x00\x01":                  "binary",
+		"sesame\x00\x01":                  "a NUL byte",
 		"sesame\nsesame":                  "line break",
 		strings.Repeat("sesame", 200_000): "limit of 1MiB",
 	} {

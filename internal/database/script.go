@@ -1,7 +1,6 @@
 package database
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -90,10 +89,6 @@ type scriptStatement struct {
 // splitScript cuts a script into statements. They are sent one by one on every
 // product, so that an error can name its line.
 func splitScript(script string, product Product) ([]scriptStatement, error) {
-	script = strings.TrimPrefix(script, "\uFEFF")
-	if strings.ContainsRune(script, 0) {
-		return nil, errors.New("it holds a NUL byte; save it as UTF-8")
-	}
 	l := &lexer{text: script, product: product, delimiter: ";"}
 	var statements []scriptStatement
 	line, counted, begunAt := 1, 0, 0

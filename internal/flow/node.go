@@ -70,6 +70,8 @@ type Input struct {
 	DataSource, Route string
 	Format            message.Format
 	BackoutQueue      string
+	// Decode, if set, converts each message before anything reads it. Copies that wait or are backed out stay as they came.
+	Decode Decoder
 	// Packed is set if its messages arrive in a form that the node unpacks. That may hold secrets, so no tap shows it.
 	Packed bool
 	// Ends is set if it stops the flow when it has nothing more.

@@ -1,6 +1,7 @@
 package flowinstance
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -101,6 +102,8 @@ type Job struct {
 	setAside bool
 	// overhead is its memory beside that of Data. need is what its next unit must have before it starts.
 	overhead, need int
+	// decodedSize is that of the body in UTF-8, if the input has converted it.
+	decodedSize int
 	// uses has what nodes have done to their tables for it.
 	uses []*state.Use
 	// acknowledged are the hooks that Acknowledged calls.
@@ -109,9 +112,17 @@ type Job struct {
 
 // NewJob wraps a message that an input received.
 func NewJob(input *flow.Input, d transport.Delivery) *Job {
-	job := &Job{Delivery: d, Input: input, Message: message.New(d.Data, d.Headers, input.Format)}
+	m, err := input.Message(d.Data, d.Headers)
+	job := &Job{Delivery: d, Input: input, Message: m}
+	if input.Decode != nil {
+		if text, _ := m.Bytes(); !bytes.Equal(text, d.Data) {
+			job.decodedSize = len(text)
+		}
+	}
 	if d.Fault != nil {
 		job.Condemn(d.Fault)
+	} else if err != nil {
+		job.Condemn(err)
 	}
 	return job
 }

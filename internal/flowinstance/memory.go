@@ -45,6 +45,7 @@ func (j *Job) Size() int { return len(j.Data) + j.overhead + j.effectsSize }
 // Weigh notes the memory that the job takes while it waits for an instance. A large body is not kept parsed.
 func (j *Job) Weigh() {
 	j.overhead = jobSize + memory.OfHeaders(j.Headers)
+	j.overhead += j.decodedSize
 	j.weighEffects()
 	if len(j.Data) > keptParsed {
 		j.Message.Compact()

@@ -6,8 +6,10 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/integrationserver/integrationserver/internal/charset"
 	"github.com/integrationserver/integrationserver/internal/flow"
 	"github.com/integrationserver/integrationserver/internal/folder"
+	"github.com/integrationserver/integrationserver/internal/records"
 	"github.com/integrationserver/integrationserver/internal/transport"
 	"github.com/integrationserver/integrationserver/pkg/message"
 )
@@ -25,7 +27,9 @@ type fileInput struct {
 	inputNode
 	Directory    string         `key:"directory" required:"true" help:"The folder, which is created if need be"`
 	Pattern      string         `key:"pattern" default:"*" help:"The names to read, such as *.csv"`
-	Records      string         `key:"records" default:"auto" oneOf:"auto,whole,lines,jsonl,json,csv" help:"What a message is, as for put --format"`
+	Records      string         `key:"records" default:"auto" oneOf:"auto,whole,lines,jsonl,json,csv" help:"What a message is, as for put --format; with format xml, auto is the whole file"`
+	Delimiter    string         `key:"delimiter" help:"The character between CSV cells, or tab; detected if not set"`
+	Header       []string       `key:"header" help:"The names of the columns, for CSV that has no row of names"`
 	Format       message.Format `key:"format" oneOf:"json,xml,blob" help:"How a message is parsed; if not set, blob for lines, and otherwise json"`
 	QuietFor     time.Duration  `key:"quietFor" default:"2s" help:"How long a file must be unchanged to count as finished"`
 	PollInterval time.Duration  `key:"pollInterval" default:"1s" min:"1ms" help:"How often to look for new files"`
@@ -33,7 +37,23 @@ type fileInput struct {
 	Archive      string         `key:"archive" help:"Where finished files go, on the same file system; DIRECTORY/archive if not set"`
 	Quarantine   string         `key:"quarantine" help:"Where faulty files go, each with NAME.error beside it; DIRECTORY/quarantine if not set"`
 	StopWhenDone bool           `key:"stopWhenDone" default:"false" help:"Stop the flow once no file is left"`
+	textEncoding
 	backout
+}
+
+// options says how files are split.
+func (n *fileInput) options(s *flow.Setup) records.Options {
+	delimiter, ok := records.ParseDelimiter(n.Delimiter)
+	if !ok {
+		s.Problem("delimiter", "the delimiter must be one character, or tab")
+	}
+	options := records.Options{Format: n.Records, Delimiter: delimiter, Header: n.Header, Spelling: records.Properties}
+	if err := options.Check(); err != nil {
+		s.Problem("records", "%v", err)
+	}
+	options.XML = n.Format == message.XML
+	options.Encoding, _ = charset.Named(n.Encoding) // decoder reports one that is unknown
+	return options
 }
 
 func (n *fileInput) Prepare(s *flow.Setup) {
@@ -48,6 +68,8 @@ func (n *fileInput) Prepare(s *flow.Setup) {
 	if n.Records == "lines" {
 		format = message.Blob
 	}
+	options := n.options(s)
+	decode := n.decoder(s, cmp.Or(n.Format, format), false)
 	name := s.NodeName()
 	s.Claims("directory", "the folder "+filepath.Clean(n.Directory))
 	if n.Pattern == "*" { // another may leave out what the flow writes
@@ -56,7 +78,8 @@ func (n *fileInput) Prepare(s *flow.Setup) {
 	n.declare(s, flow.Input{Kind: flow.FolderInput, Format: cmp.Or(n.Format, format), Ends: n.StopWhenDone, Open: func(_ context.Context, f flow.Running) (transport.Receiver, error) {
 		return folder.Open(folder.Config{
 			Flow: f, Node: name, Dir: f.Locate(n.Directory), Rules: &fileRules{
-				dir: f.Locate(n.Directory), archive: f.Locate(archive), quarantine: f.Locate(quarantine), pattern: n.Pattern, records: n.Records, maxSize: f.MaxMessageSize,
+				dir: f.Locate(n.Directory), archive: f.Locate(archive), quarantine: f.Locate(quarantine), pattern: n.Pattern,
+				options: options, decode: decode, maxSize: f.MaxMessageSize,
 			},
 			QuietFor: n.QuietFor, PollInterval: n.PollInterval, AtOnce: n.FilesAtOnce, StopWhenDone: n.StopWhenDone,
 		})

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/integrationserver/integrationserver/internal/flow"
 	"github.com/integrationserver/integrationserver/internal/folder"
 	"github.com/integrationserver/integrationserver/internal/records"
 	"github.com/integrationserver/integrationserver/internal/transport"
@@ -19,7 +20,9 @@ import (
 // fileRules is the folder.Rules of a fileInput.
 type fileRules struct {
 	dir, archive, quarantine string
-	pattern, records         string
+	pattern                  string
+	options                  records.Options
+	decode                   flow.Decoder
 	maxSize                  int
 }
 
@@ -36,13 +39,18 @@ func (r *fileRules) Wants(entry fs.DirEntry) bool {
 }
 
 func (r *fileRules) Split(f *folder.File, content io.Reader) (folder.Records, error) {
-	reader, err := records.NewReader(content, records.Options{Name: f.Name, Format: r.records, MaxSize: r.maxSize})
+	options := r.options
+	options.Name, options.MaxSize = f.Name, r.maxSize
+	reader, err := records.NewReader(content, options)
 	if err != nil {
 		return nil, err
 	}
 	var number uint64
 	return func() ([]byte, message.Headers, error) {
 		data, err := reader.Next()
+		if err == nil && reader.IsWhole() && r.decode != nil { // other records are UTF-8 already
+			data, _, err = r.decode(data, nil)
+		}
 		number++
 		return data, message.Headers{"File-Name": {transport.HeaderText(f.Name)}, "File-Record": {strconv.FormatUint(number, 10)}}, err
 	}, nil

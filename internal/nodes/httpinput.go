@@ -30,6 +30,7 @@ type httpInput struct {
 	MaxSize    document.Size  `key:"maxSize" max:"64MiB" help:"The largest body; maxMessageSize if not set"`
 	MaxWaiting int            `key:"maxWaiting" default:"1000" min:"1" max:"1000000" help:"The most requests that may be unanswered. Further ones get 503"`
 	Timeout    time.Duration  `key:"timeout" default:"30s" min:"1ms" help:"How long a request has to arrive and be answered"`
+	textEncoding
 }
 
 func (n *httpInput) Prepare(s *flow.Setup) {
@@ -42,9 +43,11 @@ func (n *httpInput) Prepare(s *flow.Setup) {
 	}
 	s.Relays(flow.Traits{Stateless: true})
 	s.Supplies(httpCaller)
-	s.Input(flow.Input{Format: n.Format, Route: pattern, Open: func(_ context.Context, f flow.Running) (transport.Receiver, error) {
+	decode := n.decoder(s, n.Format, true)
+	s.Input(flow.Input{Format: n.Format, Decode: decode, Route: pattern, Open: func(_ context.Context, f flow.Running) (transport.Receiver, error) {
 		return f.HTTP.Open(httpin.Route{
 			Pattern: pattern, MaxSize: cmp.Or(int(n.MaxSize), f.MaxMessageSize), MaxWaiting: n.MaxWaiting, Timeout: n.Timeout, Paused: f.Paused,
+			Gunzip: true,
 		})
 	}})
 }

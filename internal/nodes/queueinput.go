@@ -28,6 +28,7 @@ type queueInput struct {
 	Readers      int            `key:"readers" default:"1" min:"1" max:"256" help:"How many read the queue side by side. The flow has as many instances, unless additionalInstances is set"`
 	Stream       string         `key:"stream" help:"An existing JetStream stream to read"`
 	Consumer     string         `key:"consumer" help:"An existing JetStream pull consumer to read through; on Kafka, the consumer group"`
+	textEncoding
 }
 
 func (n *queueInput) Prepare(s *flow.Setup) {
@@ -44,6 +45,7 @@ func (n *queueInput) Prepare(s *flow.Setup) {
 		Broker:       n.Broker,
 		Source:       transport.Input{Queue: n.Queue, Stream: n.Stream, Consumer: n.Consumer},
 		Format:       n.Format,
+		Decode:       n.decoder(s, n.Format, false),
 		Readers:      n.Readers,
 		BackoutQueue: cmp.Or(n.BackoutQueue, n.Queue+".BACKOUT"),
 	})

@@ -16,15 +16,22 @@ type csvReader struct {
 	first    *row     // the first row of data, which shows how the others are laid out
 	padded   bool     // spaces next to a delimiter are layout, as in "1, 2, 3"
 	trusting bool     // the user has named the format, so rows are what they seem
+	spelling Spelling
 }
 
 func openCSV(p *preview, o Options, t table) (source, error) {
 	if err := p.failure(); err != nil {
 		return nil, err
 	}
-	c := &csvReader{rows: &rowReader{lines: newLineReader(p.all(), o.MaxSize), delimiter: t.delimiter}, trusting: o.Format == "csv"}
+	c := &csvReader{
+		rows:     &rowReader{lines: newLineReader(p.all(), o.MaxSize), delimiter: t.delimiter},
+		trusting: o.Format == "csv", spelling: o.Spelling,
+	}
+	for _, name := range o.Header {
+		c.header.cells = append(c.header.cells, cell{text: name})
+	}
 	err := c.rows.lines.skip(t.skip)
-	if err == nil {
+	if err == nil && len(o.Header) == 0 {
 		c.header, err = c.rows.next()
 	}
 	switch {
@@ -33,19 +40,26 @@ func openCSV(p *preview, o Options, t table) (source, error) {
 	case err != nil:
 		return nil, err
 	case t.rival != "":
-		return nil, errorAt(c.header.line, "the cells may be separated by %q or by %q: say which with --delimiter", t.delimiter, t.rival)
-	case !c.trusting && !isHeader(c.header):
-		return nil, errorAt(c.header.line, "this looks like data or a title, not a header: put a row of column names first, or use --format csv if these are the names")
+		return nil, errorAt(c.header.line, "the cells may be separated by %q or by %q: say which with %s",
+			t.delimiter, t.rival, o.Spelling.option("delimiter"))
+	case !c.trusting && len(o.Header) == 0 && !isHeader(c.header):
+		return nil, errorAt(c.header.line, "this looks like data or a title, not a header: "+
+			"put a row of column names first, name them with %s, or use %s if these are the names",
+			o.Spelling.option("header"), o.Spelling.format("csv"))
 	}
 	return c, c.readNames()
 }
+
+// hasGivenHeader reports whether the names come from the options, and not from a line of the file.
+func (c *csvReader) hasGivenHeader() bool { return c.header.line == 0 }
 
 func (c *csvReader) readNames() error {
 	columns := map[string]int{}
 	opener := byte('{')
 	for i, cell := range c.header.cells[:c.header.width()] {
 		name := strings.TrimSpace(cell.text)
-		if name == "" {
+		// pandas and R leave the first column, which numbers the rows, without a name.
+		if name == "" && i > 0 {
 			return errorAt(c.header.line, "column %d has no name in the header: name it or delete it", i+1)
 		}
 		if other, taken := columns[name]; taken {
@@ -69,13 +83,14 @@ func (c *csvReader) next() ([]byte, error) {
 	}
 	if c.first == nil {
 		first := r
-		c.first, c.padded = &first, isPadded(c.header) && isPadded(r)
+		c.first, c.padded = &first, (c.hasGivenHeader() || isPadded(c.header)) && isPadded(r)
 	}
 	if err := c.checkWidth(r); err != nil {
 		return nil, err
 	}
 	if !c.trusting && isTotal(r) {
-		return nil, errorAt(r.line, "this looks like a row of totals, not a record: delete it, or use --format csv to send it too")
+		return nil, errorAt(r.line, "this looks like a row of totals, not a record: delete it, or use %s to send it too",
+			c.spelling.format("csv"))
 	}
 	return c.encode(r)
 }
@@ -86,6 +101,10 @@ func (c *csvReader) checkWidth(r row) error {
 	want, have := len(c.keys), len(r.cells)
 	if have == want || (have > want && r.width() <= want && (have == len(c.header.cells) || have == len(c.first.cells))) {
 		return nil
+	}
+	if c.hasGivenHeader() {
+		return errorAt(r.line, "the row has %s, but %s has %s",
+			count(have, "cell"), c.spelling.option("header"), count(want, "name"))
 	}
 	hint := "give every row all its cells, and delete notes and totals"
 	if have > want {
@@ -108,7 +127,8 @@ func (c *csvReader) encode(r row) ([]byte, error) {
 		if c.padded && !r.cells[i].quoted {
 			text = strings.Trim(text, " ")
 		}
-		if object = append(object, key...); text == "" {
+		object = append(object, key...)
+		if text == "" && !r.cells[i].quoted {
 			object = append(object, "null"...)
 		} else {
 			object = appendString(object, text)
@@ -151,6 +171,8 @@ func appendString(dst []byte, text string) []byte {
 			dst = append(dst, '\\', b)
 		case b == '\n':
 			dst = append(dst, `\n`...)
+		case b == '\r':
+			dst = append(dst, `\r`...)
 		case b == '\t':
 			dst = append(dst, `\t`...)
 		case b < ' ':

@@ -17,10 +17,12 @@ func open(p *preview, o Options) (source, error) {
 	csvExpected := auto && (extension == ".csv" || extension == ".tsv")
 	switch {
 	case auto && isFenced(p, o.MaxSize):
-		return nil, errorAt(0, "the file begins with a Markdown fence (```): delete the fence lines, or use --format lines")
-	case (csvExpected || auto && o.Delimiter != 0) && firstByte(p) == '{':
-		return nil, errorAt(0, "this looks like JSON, not CSV: use --format jsonl or --format json")
-	case o.Format == "csv", o.Delimiter != 0, csvExpected:
+		return nil, errorAt(0, "the file begins with a Markdown fence (```): delete the fence lines, or use %s",
+			o.Spelling.format("lines"))
+	case (csvExpected || auto && o.impliesCSV()) && firstByte(p) == '{':
+		return nil, errorAt(0, "this looks like JSON, not CSV: use %s or %s",
+			o.Spelling.format("jsonl"), o.Spelling.format("json"))
+	case o.Format == "csv", o.impliesCSV(), csvExpected:
 		return openCSV(p, o, findTable(p, o))
 	case o.Format == "json", auto && extension == ".json":
 		return openJSON(p, o), nil
@@ -39,7 +41,9 @@ func open(p *preview, o Options) (source, error) {
 		return openJSON(p, o), nil // which names the comment
 	case first == '<':
 		if isXMLDocument(p, o.MaxSize) {
-			return nil, errorAt(0, "this looks like one XML document on several lines: use --whole to send it as one message, or --format lines for a message a line")
+			return nil, errorAt(0, "this looks like one XML document on several lines: "+
+				"use %s to send it as one message, or %s for a message a line",
+				o.Spelling.format("whole"), o.Spelling.format("lines"))
 		}
 	default:
 		if t := findTable(p, o); t.plain {

@@ -13,6 +13,8 @@ type lineReader struct {
 	maxSize int
 	number  int // of the line last read
 	afterCR bool
+	// before is the ending that came before the line last read.
+	before string
 }
 
 func newLineReader(r io.Reader, maxSize int) *lineReader {
@@ -33,6 +35,10 @@ func (l *lineReader) next() ([]byte, error) {
 func (l *lineReader) read() ([]byte, error) {
 	var line []byte
 	l.number++
+	l.before = "\n"
+	if l.afterCR {
+		l.before = "\r"
+	}
 	for {
 		if _, err := l.r.Peek(1); err != nil {
 			if errors.Is(err, io.EOF) && len(line) > 0 {
@@ -45,6 +51,7 @@ func (l *lineReader) read() ([]byte, error) {
 		skip := l.afterCR && chunk[0] == '\n'
 		l.afterCR = false
 		if skip {
+			l.before = "\r\n"
 			_, _ = l.r.Discard(1)
 			continue
 		}

@@ -7,27 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/integrationserver/integrationserver/internal/document"
 	"github.com/integrationserver/integrationserver/internal/textfile"
 )
 
 const defaultMaxSize = 4 << 20
-
-// Options say how a file is read.
-type Options struct {
-	// Name is the file's name, for messages and for its extension. "" and "-" mean standard input.
-	Name string
-	// Format is auto (or ""), jsonl, json, csv, lines or whole.
-	Format string
-	// Delimiter separates the cells of CSV, and so implies that format. Zero detects it.
-	Delimiter rune
-	// MaxSize is the largest message in bytes. Zero means 4 MiB.
-	MaxSize int
-}
 
 // Reader returns the messages of one file.
 type Reader struct {
@@ -48,34 +34,36 @@ func NewReader(r io.Reader, o Options) (*Reader, error) {
 	}
 	o.Format = cmp.Or(strings.ToLower(o.Format), "auto")
 	o.MaxSize = cmp.Or(o.MaxSize, defaultMaxSize)
-	if err := o.check(); err != nil {
+	if err := o.Check(); err != nil {
 		return nil, err
 	}
 	reader := &Reader{name: o.Name}
+	textOptions := textfile.Options{Encoding: o.Encoding, Setting: o.Spelling.option("encoding")}
+	if o.XML && o.Format == "auto" {
+		raw := newPreview(r, o.MaxSize)
+		o.Format = "whole"
+		if isLinesOfXML(textfile.NewReader(raw.look(), textOptions), o.MaxSize) {
+			o.Format = "lines"
+		}
+		r = raw.all()
+	}
 	if o.Format == "whole" {
 		reader.source = &wholeFile{r: r, maxSize: o.MaxSize}
 		return reader, nil
 	}
-	var err error
-	if reader.source, err = open(newPreview(textfile.NewReader(r), o.MaxSize), o); err != nil {
+	text := textfile.NewReader(r, textOptions)
+	source, err := open(newPreview(text, o.MaxSize), o)
+	if err != nil {
 		return nil, reader.locate(err)
 	}
+	reader.source = source
 	return reader, nil
 }
 
-func (o Options) check() error {
-	formats := []string{"auto", "jsonl", "json", "csv", "lines", "whole"}
-	switch {
-	case !slices.Contains(formats, o.Format):
-		return fmt.Errorf("the format must be one of %s, not %q%s", strings.Join(formats, ", "), o.Format, document.Suggest(o.Format, formats))
-	case o.MaxSize < 0:
-		return fmt.Errorf("the size limit must not be negative, and is %d", o.MaxSize)
-	case o.Delimiter != 0 && o.Format != "auto" && o.Format != "csv":
-		return fmt.Errorf("a delimiter applies to CSV only, and the format is %s", o.Format)
-	case !utf8.ValidRune(o.Delimiter) || strings.ContainsRune("\"\r\n", o.Delimiter):
-		return fmt.Errorf("%q cannot be a delimiter", o.Delimiter)
-	}
-	return nil
+// IsWhole reports whether the file is one message, byte for byte.
+func (r *Reader) IsWhole() bool {
+	_, whole := r.source.(*wholeFile)
+	return whole
 }
 
 // Next returns the next message, which the caller owns, or io.EOF after the

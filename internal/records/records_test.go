@@ -90,7 +90,7 @@ func TestCSVAsPeopleSaveIt(t *testing.T) {
 		"id,name,price\n1,Café,\"2,5\"\n2,\"5\"\" disk\",\n",
 		"\uFEFFid;name;price\r\n1;Café;2,5\r\n;;\r\n\r\n2;5\" disk;",
 		"id\tname\tprice\r1\tCafé\t2,5\r2\t5\" disk\t\r",
-		" id |name|price\n1|Café|2,5\n2|5\" disk|\"\"\n",
+		" id |name|price\n1|Café|2,5\n2|5\" disk|\n",
 		"sep=:\nid:name:price\n1:Café:2,5\n2:5\" disk:\n",
 		"id;name;price;\n1;Café;2,5;\n2;5\" disk;;\n",
 		"id;name;price\n1;Café;2,5;\n2;5\" disk;;\n",
@@ -103,7 +103,12 @@ func TestCSVAsPeopleSaveIt(t *testing.T) {
 		expect(t, records.Options{Name: "x.CSV"}, text, want...)
 	}
 	named := records.Options{Name: "x.csv"}
-	expect(t, named, "a,b\n\"x\r\n\r\ny\", z \n", `{"a":"x\n\ny","b":" z "}`)
+	expect(t, named, "a,b\n\"x\r\n\r\ny\", z \n", `{"a":"x\r\n\r\ny","b":" z "}`)
+	expect(t, named, "a,b\r\n\"x\ny\rz\",\"\"\r\n\x1a", `{"a":"x\ny\rz","b":""}`)
+	expect(t, named, ",a\n0,x\n", `{"":"0","a":"x"}`)
+	given := records.Options{Header: []string{"id", "name"}}
+	expect(t, given, "1;x\n2;y\n", `{"id":"1","name":"x"}`, `{"id":"2","name":"y"}`)
+	expect(t, given, "id,name\n1,x\n", `{"id":"1","name":"x"}`)
 	expect(t, named, "note\nx;y\nz\n", `{"note":"x;y"}`, `{"note":"z"}`)
 	expect(t, named, "region,2024\nEU,5\n", `{"region":"EU","2024":"5"}`)
 	expect(t, named, "a,b\n")

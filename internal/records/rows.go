@@ -114,7 +114,7 @@ func (r *rowReader) unquote(rest string, room *int) (text, after string, err err
 		if *room -= len(line) + 1; *room < 0 {
 			return "", "", tooLarge(opened, "a quote on this line is never closed, or its row", r.lines.maxSize)
 		}
-		b.WriteByte('\n')
+		b.WriteString(r.lines.before)
 		rest = string(line)
 	}
 }

@@ -66,7 +66,7 @@ func findTable(p *preview, o Options) table {
 	if len(readings) > 1 && compareReadings(best, readings[1]) == 0 && best.delimiter != "\t" {
 		t.rival = readings[1].delimiter
 	}
-	if best.hasTitles() {
+	if len(o.Header) == 0 && best.hasTitles() {
 		t.skip = best.rows[0].line - 1
 	}
 	t.plain = t.plain || best.isPlain()

@@ -149,7 +149,9 @@ func (s *suite) split(in input, given *Input) (messages []input) {
 	if given.File == "" || in.data == nil {
 		return []input{in}
 	}
-	reader, err := records.NewReader(bytes.NewReader(in.data), records.Options{Name: given.File, Format: given.Records})
+	reader, err := records.NewReader(bytes.NewReader(in.data), records.Options{
+		Name: given.File, Format: given.Records, Spelling: records.Properties,
+	})
 	for err == nil {
 		if in.data, err = reader.Next(); err == nil {
 			in.data = bytes.Clone(in.data)

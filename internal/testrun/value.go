@@ -1,13 +1,11 @@
 package testrun
 
 import (
-	"bytes"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/integrationserver/integrationserver/internal/document"
-	"github.com/integrationserver/integrationserver/internal/textfile"
 	"github.com/integrationserver/integrationserver/pkg/message"
 )
 
@@ -77,11 +75,10 @@ type unparsed string
 
 // contentOf gives a body and its headers the fields that a Match looks at.
 func contentOf(data []byte, headers message.Headers, more ...message.Field) *message.Object {
-	format := message.JSON
-	if text, _ := textfile.Decode(data[:min(len(data), 64)]); bytes.HasPrefix(bytes.TrimSpace(text), []byte("<")) || bytes.HasPrefix(data, []byte("<")) {
-		format = message.XML
+	body, err := message.New(data, nil, message.JSON).Body()
+	if err != nil {
+		body, err = message.New(data, nil, message.XML).Body()
 	}
-	body, err := message.New(data, nil, format).Body()
 	if err != nil {
 		body = unparsed(data)
 	}

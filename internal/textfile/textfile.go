@@ -12,6 +12,8 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/text/transform"
+
+	"github.com/integrationserver/integrationserver/internal/charset"
 )
 
 // Error says why a file cannot be read as text.
@@ -29,23 +31,32 @@ func (e *Error) Error() string {
 
 // Decode converts a whole file. Its error is an [*Error].
 func Decode(data []byte) ([]byte, error) {
-	text, err := io.ReadAll(NewReader(bytes.NewReader(data)))
+	text, err := io.ReadAll(NewReader(bytes.NewReader(data), Options{}))
 	if err != nil {
 		return nil, err
 	}
 	return text, nil
 }
 
-// NewReader converts UTF-8, UTF-16 or UTF-32 as it is read. At the first thing
-// that is not text it fails with an [*Error], having delivered all that came before.
-func NewReader(r io.Reader) io.Reader {
-	return &reader{source: bufio.NewReader(r)}
+// Options says how to read a file that has no byte order mark.
+type Options struct {
+	Encoding charset.Charset
+	// Setting, if users can choose the encoding, is what they do that with.
+	Setting string
+}
+
+// NewReader converts a file as it is read. At the first thing that is not
+// text it fails with an [*Error], having delivered all that came before.
+func NewReader(r io.Reader, o Options) io.Reader {
+	return &reader{source: bufio.NewReader(r), options: o}
 }
 
 type reader struct {
-	source *bufio.Reader
-	text   io.Reader // nil until the encoding is known
-	err    error
+	source  *bufio.Reader
+	options Options
+	text    io.Reader // nil until the encoding is known
+	lines   lineChecker
+	err     error
 }
 
 func (r *reader) Read(p []byte) (int, error) {
@@ -55,7 +66,22 @@ func (r *reader) Read(p []byte) (int, error) {
 	if r.err != nil {
 		return 0, r.err
 	}
-	return r.text.Read(p)
+	n, err := r.text.Read(p)
+	if errors.Is(err, charset.ErrInvalid) {
+		err = r.fault(err.Error())
+	} else if errors.Is(err, errNUL) {
+		err = r.fault("a NUL byte")
+	}
+	return n, err
+}
+
+// fault says what to do about a line that is no text in the encoding that the file was read in.
+func (r *reader) fault(what string) error {
+	advice := "the file is damaged, or was saved in another encoding, such as Windows-1252 (ANSI) or UTF-16; save it as UTF-8"
+	if r.options.Setting != "" {
+		advice += ", or name its encoding with " + r.options.Setting
+	}
+	return &Error{Line: r.lines.line, Cause: what + ": " + advice}
 }
 
 func (r *reader) start() error {
@@ -72,52 +98,48 @@ func (r *reader) start() error {
 	if err != nil {
 		rest = bytes.NewReader(head) // a terminal reports its end only once
 	}
-	c := &converter{encoding: detect(head)}
-	c.Reset()
-	r.text = transform.NewReader(rest, c)
+	encoding := r.options.Encoding
+	if marked, length := charset.OfMark(head); length > 0 {
+		encoding = marked
+	}
+	r.lines.Reset()
+	r.text = transform.NewReader(transform.NewReader(rest, encoding.Decoder()), &r.lines)
 	return nil
 }
 
-// converter is a transformer that, unlike those of x/text, refuses bad input
-// instead of replacing it.
-type converter struct {
-	encoding encoding
+var errNUL = errors.New("a NUL byte")
+
+// lineChecker passes UTF-8 on, and counts its lines. It refuses a NUL, and drops two marks that are no text:
+// a byte order mark at the start of a line, as in files that were joined, and the Ctrl-Z that ends a file from DOS.
+type lineChecker struct {
 	line     int
-	previous rune
+	previous byte
 }
 
-func (c *converter) Reset() { c.line, c.previous = 1, '\n' }
+func (c *lineChecker) Reset() { c.line, c.previous = 1, '\n' }
 
-func (c *converter) Transform(dst, src []byte, atEOF bool) (written, read int, err error) {
-	for read < len(src) {
-		if len(dst)-written < utf8.UTFMax {
+func (c *lineChecker) Transform(dst, src []byte, atEOF bool) (written, read int, err error) {
+	const byteOrderMark, ctrlZ = "\uFEFF", 0x1A
+	for ; read < len(src); read++ {
+		if written == len(dst) {
 			return written, read, transform.ErrShortDst
 		}
-		if b := src[read]; c.encoding.width == 1 && b >= ' ' && b < utf8.RuneSelf {
-			dst[written], c.previous = b, rune(b)
-			written++
-			read++
+		switch b, rest := src[read], src[read:]; {
+		case b >= ' ' && b != byteOrderMark[0]:
+		case b == 0:
+			return written, read, errNUL
+		case b == '\r', b == '\n' && c.previous != '\r':
+			c.line++
+		case !atEOF && (!utf8.FullRune(rest) || b == ctrlZ && len(rest) == 1):
+			return written, read, transform.ErrShortSrc
+		case b == ctrlZ && len(rest) == 1:
+			continue
+		case bytes.HasPrefix(rest, []byte(byteOrderMark)) && (c.previous == '\n' || c.previous == '\r'):
+			read += len(byteOrderMark) - 1
 			continue
 		}
-		r, size := c.encoding.next(src[read:])
-		switch {
-		case size == 0 && !atEOF:
-			return written, read, transform.ErrShortSrc
-		case size == 0:
-			return written, read, &Error{Line: c.line, Cause: c.encoding.cutShort()}
-		case r < 0:
-			return written, read, &Error{Line: c.line, Cause: c.encoding.invalid()}
-		case r == 0:
-			return written, read, &Error{Line: c.line, Cause: "a NUL byte: the file is binary, or mixes UTF-16 with another encoding; save it as UTF-8"}
-		case r == '\r', r == '\n' && c.previous != '\r':
-			c.line++
-		}
-		read += size
-		// Files joined end to end have a byte order mark at the start of each.
-		if r != '\uFEFF' || (c.previous != '\n' && c.previous != '\r') {
-			written += utf8.EncodeRune(dst[written:], r)
-			c.previous = r
-		}
+		dst[written], c.previous = src[read], src[read]
+		written++
 	}
 	return written, read, nil
 }

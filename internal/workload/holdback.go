@@ -6,7 +6,6 @@ import (
 
 	"github.com/integrationserver/integrationserver/internal/flowinstance"
 	"github.com/integrationserver/integrationserver/internal/transport/waiting"
-	"github.com/integrationserver/integrationserver/pkg/message"
 )
 
 // holdback stands before admission, and keeps the messages of an ordered input from overtaking one that waits for
@@ -43,7 +42,8 @@ func (r *reader) orderKeyOf(c waiting.Copy) string {
 	if r.orderKey == nil {
 		return ""
 	}
-	key, _ := r.orderKey(message.New(c.Data, c.Headers, r.input.Format))
+	m, _ := r.input.Message(c.Data, c.Headers)
+	key, _ := r.orderKey(m)
 	return key
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strconv"
 
+	"github.com/integrationserver/integrationserver/internal/charset"
 	"github.com/integrationserver/integrationserver/internal/lexical"
 )
 
@@ -12,11 +13,11 @@ import (
 type jsonParser struct{ lexical.JSON }
 
 func parseJSON(data []byte) (any, error) {
-	data, _, err := lexical.FromUnicode(data)
+	text, err := charset.Text(data, charset.Charset{})
 	if err != nil {
 		return nil, fmt.Errorf("invalid JSON: %w", err)
 	}
-	p := jsonParser{lexical.NewJSON(string(data))}
+	p := jsonParser{lexical.NewJSON(text)}
 	if p.SkipSpace(); p.AtEnd() {
 		return nil, errors.New("invalid JSON: the body is empty")
 	}

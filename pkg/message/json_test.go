@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/integrationserver/integrationserver/internal/lexical"
+	"github.com/integrationserver/integrationserver/internal/charset"
 )
 
 func nested(open, middle, end string, depth int) string {
@@ -50,7 +50,7 @@ func jsonCases() map[string]string {
 		"\"caf\xE9\"":                       "error: column 5: byte 0xE9 is not valid UTF-8",
 		"\xFF\xFE1":                         "error: UTF-16",
 		"\xFF\xFE\"\x00\x3D\xD8":            "error: UTF-16",
-		"\xFF\xFE\x00\x001\x00\x00\x00":     "error: UTF-32",
+		"\xFF\xFE\x00\x001\x00\x00\x00":     "1",
 	}
 }
 
@@ -82,7 +82,11 @@ func TestUTF16(t *testing.T) {
 					t.Fatal(err)
 				}
 				got, err := readAsJSON(input, format)
-				expect(t, input, got, err, `{"a":"é😀"}`)
+				want := `{"a":"é😀"}`
+				if mark == unicode.IgnoreBOM {
+					want = "error: set encoding on the input"
+				}
+				expect(t, input, got, err, want)
 			}
 		}
 	}
@@ -156,7 +160,8 @@ func FuzzJSON(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		got, err := readAsJSON(string(data), JSON)
-		text, _, _ := lexical.FromUnicode(data)
+		decoded, _ := charset.Text(data, charset.Charset{})
+		text := []byte(decoded)
 		valid := json.Valid(text) && utf8.Valid(text)
 		switch {
 		case err == nil && !valid:

@@ -7,8 +7,11 @@
 package message
 
 import (
+	"bytes"
 	"fmt"
+	"unicode/utf8"
 
+	"github.com/integrationserver/integrationserver/internal/charset"
 	"github.com/integrationserver/integrationserver/pkg/failure"
 )
 
@@ -61,6 +64,7 @@ func (m *Message) Body() (any, error) {
 	}
 	if data, err := m.Bytes(); err == nil && m.err == nil {
 		m.body, m.err = parse(data, m.format)
+		m.err = withEncodingAdvice(m.err, data)
 		m.hasBody = m.err == nil
 		m.err = failure.Public(m.err) // a sender may be told what is wrong with its syntax
 	}
@@ -127,6 +131,18 @@ func parse(data []byte, format Format) (any, error) {
 		return data, nil
 	}
 	return nil, unknownFormat(format)
+}
+
+// withEncodingAdvice adds the remedy to the error for a body that is not in UTF-8, and does not say so.
+func withEncodingAdvice(err error, data []byte) error {
+	if err == nil || utf8.Valid(data) && bytes.IndexByte(data, 0) < 0 {
+		return err
+	}
+	marked, _ := charset.OfMark(data)
+	if declared, _ := charset.OfXML(data); !marked.IsUTF8() || !declared.IsUTF8() {
+		return err
+	}
+	return fmt.Errorf("%w; if it is text in another encoding than UTF-8, set encoding on the input", err)
 }
 
 // encodeCapacity holds a typical message without growing.

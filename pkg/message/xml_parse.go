@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/integrationserver/integrationserver/internal/lexical"
+	"github.com/integrationserver/integrationserver/internal/charset"
 	"github.com/integrationserver/integrationserver/internal/xmlscan"
 )
 
@@ -27,7 +27,7 @@ type element struct {
 }
 
 func parseXML(data []byte) (any, error) {
-	text, err := lexical.XMLText(data)
+	text, err := charset.XMLText(data)
 	if err != nil {
 		return nil, fmt.Errorf("invalid XML: %w", err)
 	}

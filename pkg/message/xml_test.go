@@ -29,7 +29,7 @@ func xmlCases() map[string]string {
 		declared("ISO-8859-1", "<a>\xE9</a>"):      `{"a":"é"}`,
 		declared("windows-1252", "<a>\x80</a>"):    `{"a":"€"}`,
 		declared("utf-16", "<a>é</a>"):             `{"a":"é"}`,
-		declared("US-ASCII", "<a>\xE9</a>"):        "error: not in its declared encoding",
+		declared("US-ASCII", "<a>\xE9</a>"):        "error: not valid US-ASCII",
 		declared("klingon", "<a/>"):                `error: the encoding "klingon" is not supported`,
 		"\xEF\xBB\xBF" + declared("UTF-8", "<a/>"): `{"a":""}`,
 

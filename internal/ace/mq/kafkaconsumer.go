@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/integrationserver/integrationserver/internal/ace/kit"
 	"github.com/integrationserver/integrationserver/internal/esql/value"
@@ -98,7 +99,7 @@ func (n *consumer) describe(c *flow.Context, trees *kit.Trees, headers message.H
 	record.AddField("partition", value.Int(int64(partition)))
 	record.AddField("offset", value.Int(offset))
 	if key := headers[kafka.Key]; len(key) > 0 {
-		record.AddField("key", value.Text(strings.ToValidUTF8(key[0], "\uFFFD")))
+		record.AddField("key", textOrBlob(key[0]))
 	}
 	for _, name := range slices.Sorted(maps.Keys(headers)) {
 		if name == kafka.Key || name == kafka.Tombstone || strings.HasPrefix(name, "Nats-") {
@@ -109,8 +110,16 @@ func (n *consumer) describe(c *flow.Context, trees *kit.Trees, headers message.H
 			folder = record.AddField("KafkaHeader", value.Value{})
 		}
 		for _, text := range headers[name] {
-			folder.AddField(name, value.Text(strings.ToValidUTF8(text, "\uFFFD")))
+			folder.AddField(name, textOrBlob(text))
 		}
 	}
 	return nil
+}
+
+// textOrBlob keeps bytes that are no UTF-8 as they are.
+func textOrBlob(data string) value.Value {
+	if utf8.ValidString(data) {
+		return value.Text(data)
+	}
+	return value.Bytes(data)
 }

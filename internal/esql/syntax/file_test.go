@@ -102,7 +102,7 @@ func TestHowAFileIsSavedChangesNothing(t *testing.T) {
 		"no-break spaces": strings.ReplaceAll(text, " = ", "\u00a0=\u00a0"),
 		"BOM":             "\uFEFF" + text,
 		"UTF-16LE":        must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)),
-		"UTF-16BE":        must(unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM).NewEncoder().String(text)),
+		"UTF-16BE":        must(unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewEncoder().String(text)),
 		"Windows-1252":    must(charmap.Windows1252.NewEncoder().String(text)),
 	} {
 		got, problems := Parse("f", []byte(saved))

@@ -3,6 +3,8 @@ package value
 import (
 	"encoding/binary"
 	"strings"
+
+	"github.com/integrationserver/integrationserver/internal/charset"
 )
 
 // CastOptions are the clauses of a CAST. Each is NULL where it is not given.
@@ -73,7 +75,7 @@ func castWithFormat(v Value, to Type, options CastOptions, c *Clock) (Value, err
 	}
 	page := CastOptions{CCSID: options.CCSID, Encoding: options.Encoding}
 	if page.CCSID.IsNull() {
-		page.CCSID = Int(ccsidUTF8)
+		page.CCSID = Int(charset.UTF8CCSID)
 	}
 	if v.kind.isString() {
 		text, err := Cast(v, Type{Kind: Character}, page, c)

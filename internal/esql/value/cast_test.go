@@ -150,7 +150,7 @@ func TestCodePagesLoseNothingSilently(t *testing.T) {
 		'aé' | BLOB | 367 | NULL | S22018 U+00E9
 		X'41FF' | CHARACTER | 1208 | NULL | S22018 at byte 2
 		X'4180' | CHARACTER | 367 | NULL | S22018 at byte 2
-		X'004100' | CHARACTER | 1200 | NULL | S22018 at character 2
+		X'004100' | CHARACTER | 1200 | NULL | S22018 at byte 3
 		X'D83D0041' | CHARACTER | 1200 | NULL | S22018
 		X'82' | CHARACTER | 943 | NULL | S22018
 		'a' | BLOB | 4711 | NULL | S99999 CCSID 4711 is not supported

@@ -20,6 +20,8 @@ type Route struct {
 	// MaxSize bounds a body. MaxWaiting bounds the requests that are not answered, and Timeout their time.
 	MaxSize, MaxWaiting int
 	Timeout             time.Duration
+	// Gunzip has a body with Content-Encoding: gzip unpacked, up to MaxSize.
+	Gunzip bool
 	// Paused reports whether requests should be turned away.
 	Paused func() bool
 	// Hold, if set, lets requests outlast their messages.

@@ -1,8 +1,11 @@
 package httpin
 
 import (
+	"bytes"
+	"compress/gzip"
 	"errors"
 	"net/http"
+	"strings"
 
 	"github.com/integrationserver/integrationserver/internal/memory"
 )
@@ -19,10 +22,18 @@ func (r *receiver) readBody(w http.ResponseWriter, request *http.Request, buffer
 		}
 		return nil
 	}
+	const contentEncoding = "Content-Encoding"
+	packing := strings.ToLower(request.Header.Get(contentEncoding))
+	isPacked := r.Gunzip && (packing == "gzip" || packing == "x-gzip")
 	var body []byte
 	err := charge(requestSize + memory.OfHeaders(map[string][]string(request.Header)))
 	if err == nil {
 		body, err = memory.ReadAll(http.MaxBytesReader(w, request.Body, int64(r.MaxSize)), request.ContentLength, charge)
+	}
+	arrived := err == nil
+	if arrived && isPacked && len(body) > 0 {
+		request.Header.Del(contentEncoding)
+		body, err = gunzip(body, r.MaxSize, charge)
 	}
 	_, large := errors.AsType[*http.MaxBytesError](err)
 	switch {
@@ -30,10 +41,20 @@ func (r *receiver) readBody(w http.ResponseWriter, request *http.Request, buffer
 		return nil, tooLarge(r.MaxSize)
 	case errors.Is(err, memory.ErrNoRoom):
 		return nil, unavailable("the server's maxMessageMemory has no room for the request now")
+	case err != nil && arrived:
+		return nil, problem(http.StatusBadRequest, "the body is not valid gzip, though its Content-Encoding says so")
 	case err != nil:
 		return nil, problem(http.StatusRequestTimeout, "the body did not arrive whole and in time")
 	}
 	return body, nil
+}
+
+func gunzip(packed []byte, maxSize int, charge func(bytes int) error) ([]byte, error) {
+	reader, err := gzip.NewReader(bytes.NewReader(packed))
+	if err != nil {
+		return nil, err
+	}
+	return memory.ReadAll(http.MaxBytesReader(nil, reader, int64(maxSize)), -1, charge)
 }
 
 func (r *receiver) isFull() bool {
