@@ -20,16 +20,27 @@ type fused struct {
 	// Elsewhere is set on an element that this server has not the tags for, and so need not have the resources for.
 	Elsewhere bool
 
+	Conditions
+
 	parts   []*Flow
 	inlined flow.Definition
-	live    map[string]string
-	earlier []placement.Cut
-	// imposed, if set, is how its cluster fuses it.
-	imposed *placement.Fusion
 	// lacks is what it names and the configuration does not have.
 	lacks document.Problems
 	// buildPart builds the flow, or an element of it, with ESQL of its own.
 	buildPart func(*Flow, flow.Definition, []flow.Type) *compute.Flow
+}
+
+// Conditions is what shapes a flow besides its archive and the server's configuration.
+type Conditions struct {
+	// Live has the changes that stand above all its other settings.
+	Live map[string]string
+	// Earlier are cuts that it has had, whose queues may still hold messages.
+	Earlier []placement.Cut
+	// Layout, if set, is the cuts that it must keep, whatever it asks for.
+	Layout *placement.Layout
+	// Fusion and Terms, if set, are those of its cluster, whatever this member's own settings say.
+	Fusion *placement.Fusion
+	Terms  *workload.Terms
 }
 
 // Parts returns what runs: a Flow for each of its elements, which is itself unless it is cut.
@@ -47,32 +58,48 @@ func partsOf(flows []*Flow) (parts []*Flow) {
 	return parts
 }
 
-// With returns a sound flow as it is with live changes on top of its other settings, and with what may be left at cuts that it has had.
-func (c Compiler) With(f *Flow, live map[string]string, cuts []placement.Cut) (*Flow, document.Problems) {
-	return c.Following(f, live, cuts, nil)
-}
-
-// Following is With for a member of a cluster, which must fuse the flow as the others do, whatever its own settings say.
-func (c Compiler) Following(f *Flow, live map[string]string, cuts []placement.Cut, fusion *placement.Fusion) (*Flow, document.Problems) {
+// Under returns a sound flow as it is under other conditions.
+func (c Compiler) Under(f *Flow, conditions Conditions) (*Flow, document.Problems) {
 	changed := *f
-	changed.live, changed.earlier, changed.imposed = live, cuts, fusion
+	changed.Conditions = conditions
 	problems := c.place(&changed)
 	return &changed, problems
 }
 
+// allLayers adds the cluster's terms and the live changes to a flow's layers. notes tell of terms that are not its own.
+func (c Compiler) allLayers(f *Flow) (layers []workload.Layer, notes []string) {
+	layers = c.layers(f)
+	if f.Terms != nil {
+		own := c.Terms(f, f.Live)
+		layers = append(layers, f.Terms.Over(own, ClusterOrigin))
+		if own != *f.Terms {
+			notes = append(notes, notOwn(f.Terms.Against(own), own.Against(*f.Terms)))
+		}
+	}
+	return append(layers, workload.Layer{Origin: LiveOrigin, Values: LiveDocument(f.Live)}), notes
+}
+
+func notOwn(clusters, own string) string {
+	return fmt.Sprintf("it runs with the cluster's %s, not this member's %s; "+
+		"give all members the same Workload, and deploy it again", clusters, own)
+}
+
 // place resolves a flow's settings, and fuses it as they say.
 func (c Compiler) place(f *Flow) (problems document.Problems) {
-	layers := append(c.layers(f), workload.Layer{Origin: LiveOrigin, Values: LiveDocument(f.live)})
+	layers, notes := c.allLayers(f)
 	f.Placement, f.Element, f.parts = nil, nil, nil
 	f.Workload, problems = workload.Resolve(f.Graph, layers...)
 	if len(f.Problems) > 0 || f.Workload.FusionScheme == "" || !f.Graph.Sound() {
 		return append(problems, f.lacks...)
 	}
 	settings, own := f.Workload.Settings, placement.FusionOf(f.Workload.Settings)
-	if f.imposed != nil {
-		settings = f.imposed.Over(settings)
+	if f.Fusion != nil {
+		settings = f.Fusion.Over(settings)
 	}
-	plan, refused := placement.Fuse(placement.Whole{Definition: f.inlined, Graph: f.Graph, Settings: settings, Broker: config.DefaultBroker, Earlier: f.earlier})
+	plan, refused := placement.Fuse(placement.Whole{
+		Definition: f.inlined, Graph: f.Graph, Settings: settings, Broker: config.DefaultBroker,
+		Earlier: f.Earlier, Layout: f.Layout,
+	})
 	if len(refused) > 0 {
 		return slices.Concat(problems, refused, f.lacks)
 	}
@@ -86,10 +113,9 @@ func (c Compiler) place(f *Flow) (problems document.Problems) {
 		f.Workload, f.Element, f.parts = whole, &placement.Element{Name: f.Name}, nil
 		f.Placement = &placement.Plan{Elements: []*placement.Element{f.Element}}
 	}
-	f.Workload.Notes = append(f.Workload.Notes, plan.Notes...)
+	f.Workload.Notes = slices.Concat(f.Workload.Notes, plan.Notes, notes)
 	if plan.Fusion != own {
-		f.Workload.Notes = append(f.Workload.Notes, fmt.Sprintf("it runs with the cluster's %s, not this member's %s; "+
-			"give all members the same Workload, and deploy it again", plan.Fusion, own))
+		f.Workload.Notes = append(f.Workload.Notes, notOwn(plan.Fusion.String(), own.String()))
 	}
 	problems = append(problems, c.checkWaiting(f)...)
 	for _, part := range f.Parts() {

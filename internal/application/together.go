@@ -9,12 +9,16 @@ import (
 	"github.com/integrationserver/integrationserver/internal/document"
 	"github.com/integrationserver/integrationserver/internal/flow"
 	"github.com/integrationserver/integrationserver/internal/transport/httpin"
+	"github.com/integrationserver/integrationserver/internal/workload"
 )
 
 // CheckTogether finds what keeps flows, each sound by itself, from sharing a
 // server. It reports only on the incoming ones, so old trouble blocks nothing new.
 func CheckTogether(cfg *config.Config, present, incoming []*Flow) document.Problems {
 	var problems document.Problems
+	for _, f := range incoming {
+		checkSameIdentities(f, slices.Concat(present, incoming), &problems)
+	}
 	all := partsOf(slices.Concat(present, incoming))
 	for _, f := range partsOf(incoming) {
 		checkSoleReader(f, all, &problems)
@@ -72,6 +76,40 @@ func checkSoleReader(f *Flow, all []*Flow, problems *document.Problems) {
 			}
 		}
 	}
+}
+
+// checkSameIdentities refuses two flows that a crash could make write one message each. Behind a cut a message has
+// another identity, so the ledger would not see that they have the same.
+func checkSameIdentities(f *Flow, all []*Flow, problems *document.Problems) {
+	for _, other := range all {
+		if other == f || f.parts == nil && other.parts == nil || !writeAlike(f, other) {
+			continue
+		}
+		if input := f.InputSharedWith(other); input != nil {
+			problems.Add(input.Pos, "%s also reads %s and writes the same data source, and behind a cut a message that "+
+				"comes again to the other flow would be written twice; "+
+				"give each flow a queue of its own, or cut neither", other.Name, input.Source.Queue)
+		}
+	}
+}
+
+// InputSharedWith returns an input whose messages the other flow may be given as well, or nil.
+func (f *Flow) InputSharedWith(other *Flow) *flow.Input {
+	for _, input := range f.Graph.Inputs {
+		if slices.ContainsFunc(other.Graph.Inputs, func(rival *flow.Input) bool { return shareMessages(input, rival) }) {
+			return input
+		}
+	}
+	return nil
+}
+
+// writeAlike reports whether two flows promise exactly once for the same data source.
+func writeAlike(a, b *Flow) bool {
+	promised := a.Workload.Delivery == workload.ExactlyOnce && b.Workload.Delivery == workload.ExactlyOnce
+	return promised && slices.ContainsFunc(a.Graph.DataSources, func(use flow.DataSourceUse) bool {
+		isSame := func(other flow.DataSourceUse) bool { return other.Writes && other.Name == use.Name }
+		return use.Writes && slices.ContainsFunc(b.Graph.DataSources, isSame)
+	})
 }
 
 func shareMessages(a, b *flow.Input) bool {

@@ -45,6 +45,9 @@ func troubles(status server.Status) (all []trouble) {
 		if d := f.Diagnosis; f.NotRunnable || (d.Text != "" && rank(d.Condition) < rank(workload.Healthy)) {
 			add(d.Condition, f.Name+": "+d.Text)
 		}
+		if f.CutsPostponed != "" {
+			add(workload.Limited, f.Name+": "+f.CutsPostponed)
+		}
 	}
 	slices.SortStableFunc(all, func(a, b trouble) int { return cmp.Compare(rank(a.condition), rank(b.condition)) })
 	return all

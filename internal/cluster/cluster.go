@@ -55,6 +55,8 @@ type Cluster struct {
 	self    Member
 	members map[string]Member // by ID
 	claims  map[string]*Claim // by key
+	// changes counts those of members.
+	changes int
 }
 
 // New makes a member that has yet to join. It takes charge of conn, which must reconnect by itself.

@@ -29,6 +29,13 @@ func (c *Cluster) Members() []Member {
 	return slices.SortedFunc(maps.Values(c.members), func(a, b Member) int { return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.ID, b.ID)) })
 }
 
+// Changes counts how often Members has changed.
+func (c *Cluster) Changes() int {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.changes
+}
+
 // SetUnfit tells the others which applications cannot run here.
 func (c *Cluster) SetUnfit(applications []string) {
 	c.mu.Lock()
@@ -49,8 +56,12 @@ func (c *Cluster) noteMember(id string) {
 	} else {
 		delete(c.members, id)
 	}
+	changed := !reflect.DeepEqual(old, member)
+	if changed {
+		c.changes++
+	}
 	c.mu.Unlock()
-	if !reflect.DeepEqual(old, member) {
+	if changed {
 		c.wakeAll()
 	}
 }

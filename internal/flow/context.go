@@ -181,14 +181,23 @@ func (c *Context) PutNow(broker, queue string, m *message.Message) error {
 // Reply answers the input message with m once the unit has committed, if its input takes answers.
 func (c *Context) Reply(m *message.Message) error { return c.put("", "", m, false) }
 
+// PutInSeries is Put for an output that is numbered within a series.
+func (c *Context) PutInSeries(broker, queue string, m *message.Message, series Series) error {
+	return c.putOutput(Output{Broker: broker, Outgoing: transport.Outgoing{Queue: queue}, Series: series}, m, false)
+}
+
 func (c *Context) put(broker, queue string, m *message.Message, immediate bool) error {
+	return c.putOutput(Output{Broker: broker, Outgoing: transport.Outgoing{Queue: queue}}, m, immediate)
+}
+
+func (c *Context) putOutput(output Output, m *message.Message, immediate bool) error {
 	mark := c.Memory().Mark()
 	data, err := c.Memory().Bytes(m)
 	c.Memory().Rewind(mark) // the unit counts them from here on
 	if err != nil {
 		return err
 	}
-	output := Output{broker, transport.Outgoing{Queue: queue, Data: data, Headers: m.Headers()}}
+	output.Data, output.Headers = data, m.Headers()
 	if output.IsReply() {
 		output.Headers = c.Resources().Sealer.SealHeaders(output.Headers) // since the ledger keeps it
 	} else {

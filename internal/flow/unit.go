@@ -94,6 +94,14 @@ type Row struct {
 type Output struct {
 	Broker string
 	transport.Outgoing
+	// Series, if set, is the outputs that it is numbered among for its id. Otherwise that is all of its message's.
+	Series Series
+}
+
+// Series names some outputs of a message. Their ids stay the same though another run of it makes other outputs besides.
+type Series struct {
+	// Name tells it from the series for other queues, and Item from others for the same.
+	Name, Item string
 }
 
 // IsReply reports whether the output is for whoever sent the input message, and not for a broker.

@@ -96,6 +96,8 @@ type Job struct {
 	effectsSize int
 	// mayHaveCommitted is set once a unit has tried to commit its claim.
 	mayHaveCommitted bool
+	// series counts the Outputs that belong to one.
+	series map[flow.Series]int
 	// unclaimed has the job commit without a claim in the ledger.
 	unclaimed bool
 	// setAside keeps the job out of the rest of the current Run.
@@ -184,6 +186,7 @@ func (j *Job) transit(policy *Policy) flow.Transit {
 func (j *Job) forgetWork() {
 	j.Outputs, j.Records, j.unclaimed, j.journals = nil, 0, false, nil
 	j.uses = nil
+	j.series = nil
 	j.passingFailure.Store(0)
 }
 

@@ -50,7 +50,7 @@ func (r *run) walk(ctx context.Context, job *Job) (err error) {
 	}
 	for _, m := range r.trail.take(job) {
 		if m.output != nil {
-			m.output.ID = u.nextOutputID()
+			m.output.ID = u.nextOutputID(m.output.Series)
 			m.err = u.hold(*m.output)
 		} else if m.err == nil {
 			m.err = r.last.Walk(ctx, u, m.visit)

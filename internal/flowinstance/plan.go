@@ -33,6 +33,9 @@ type Plan struct {
 	// Memory is the flow's share of the server's budget.
 	Memory *memory.Share
 
+	// OnDoubt, if set, is told when a message that may have had its effect may yet be delivered again.
+	OnDoubt func()
+
 	// Evidence is what the instances know between them of the messages that keep failing.
 	Evidence evidence.Log
 
@@ -120,6 +123,13 @@ func CheckNames(graph *flow.Graph, brokers, dataSources []string) document.Probl
 		check(use.Pos, "DataSources", use.Name, dataSources)
 	}
 	return problems
+}
+
+// ReportDoubt calls OnDoubt.
+func (p *Plan) ReportDoubt() {
+	if p.OnDoubt != nil {
+		p.OnDoubt()
+	}
 }
 
 // DataSources returns the data sources that the flow uses, in name order.

@@ -173,7 +173,7 @@ func (h *hand) Put(_ context.Context, output flow.Output, immediate bool) error 
 		return errUndeclared
 	}
 	// Only the last stage knows its place among the message's outputs. This id is no shorter.
-	output.ID = h.ids.of(h.current.origin(), 1e9)
+	output.ID = h.ids.of(h.current.origin(), 1e9) + output.Series.Item
 	if _, err := h.stage.instance.plan.brokerFor(output); err != nil {
 		return err
 	}

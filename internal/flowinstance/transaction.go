@@ -115,6 +115,7 @@ func (u *unit) doubt(err error) {
 		return
 	}
 	u.uncertain = true
+	u.plan.ReportDoubt()
 	for _, job := range u.jobs {
 		job.inDoubt = u.exactlyOnce // with no ledger, another try could only repeat it
 	}

@@ -212,7 +212,7 @@ func (u *unit) Put(ctx context.Context, output flow.Output, immediate bool) erro
 	if immediate {
 		output.ID = rand.Text() // a rerun's output may differ from the first, and must not be dropped as its repeat
 	} else {
-		output.ID = u.nextOutputID()
+		output.ID = u.nextOutputID(output.Series)
 	}
 	broker, err := u.plan.brokerFor(output)
 	switch {
@@ -225,7 +225,17 @@ func (u *unit) Put(ctx context.Context, output flow.Output, immediate bool) erro
 	return u.hold(output)
 }
 
-func (u *unit) nextOutputID() string { return u.ids.of(u.current.origin(), len(u.current.Outputs)+1) }
+func (u *unit) nextOutputID(series flow.Series) string {
+	job := u.current
+	if series == (flow.Series{}) {
+		return u.ids.of(job.origin(), len(job.Outputs)+1)
+	}
+	if job.series == nil {
+		job.series = map[flow.Series]int{}
+	}
+	job.series[series]++
+	return u.ids.of(job.origin(), job.series[series]) + series.Item
+}
 
 func (u *unit) hold(output flow.Output) error {
 	size := sizeOfOutput(&output, u.exactlyOnce)

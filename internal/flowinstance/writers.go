@@ -187,6 +187,7 @@ func (u *unit) commitWriters(ctx context.Context) error {
 			for _, job := range u.jobs {
 				job.halfCommitted = true
 			}
+			u.plan.ReportDoubt()
 		}
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/integrationserver/integrationserver/internal/flow"
@@ -38,7 +39,8 @@ type Config struct {
 type receiver struct {
 	Config
 	// settled wakes a stepwise Receive.
-	settled chan struct{}
+	settled    chan struct{}
+	reachedEnd atomic.Bool
 
 	mu sync.Mutex
 	// store is nil until the first Receive, since an older version of the flow may still have the folder.
@@ -73,10 +75,12 @@ func (r *receiver) Receive(ctx context.Context, window transport.Window) ([]tran
 		case len(batch) > 0:
 			return batch, nil // an error that lasts comes again
 		case errors.Is(err, transport.ErrDone):
+			r.reachedEnd.Store(true)
 			return nil, err
 		case err != nil:
 			return nil, failure.Mark(failure.Environment, err)
 		}
+		r.reachedEnd.Store(!r.Stepwise)
 		select {
 		case <-time.After(r.PollInterval):
 		case <-r.settled:
@@ -85,6 +89,8 @@ func (r *receiver) Receive(ctx context.Context, window transport.Window) ([]tran
 		}
 	}
 }
+
+func (r *receiver) ReachedEnd() bool { return r.reachedEnd.Load() }
 
 func (r *receiver) poll(window transport.Window) (batch []transport.Delivery, err error) {
 	r.mu.Lock()

@@ -165,12 +165,39 @@ func (d *draft) exit(to *node) string {
 	name := "(to " + to.name + ")"
 	if d.ports[name] == nil {
 		out := &exit{broker: d.Broker, queues: to.cut().Queues(d.Graph.Name), ordered: d.ordered, parent: d.mayReadParent(to)}
+		out.numbering = d.numbering(to)
 		if to.Parallel != nil {
 			out.key = to.Parallel.Key
 		}
 		d.ports[name], d.exits = out, append(d.exits, flow.NodeDefinition{Name: name, Type: exitType, Pos: to.Definition.Pos})
 	}
 	return name
+}
+
+// numbering goes by split's variable index, if the element splits on the way to a node and nothing else may set that.
+func (d *draft) numbering(to *node) numbering {
+	if d.plan.numberedAsFirstRelease {
+		return amongOutputs
+	}
+	before := d.where(func(n *node) bool {
+		_, kept := d.kept[n.name]
+		return kept && !n.WayIn && n.step.LeadsTo(to.step)
+	})
+	splits := slices.ContainsFunc(before, func(n *node) bool { return n.step.Type == "split" })
+	setsIndex := slices.ContainsFunc(before, func(n *node) bool {
+		return !isBuiltin(n.step.Type) || names(n.Definition.Properties, "index")
+	})
+	if splits && !setsIndex {
+		return amongItem
+	}
+	return amongCut
+}
+
+// names reports whether any key or value is a name.
+func names(n *document.Node, name string) bool {
+	inItem := func(item *document.Node) bool { return names(item, name) }
+	inField := func(f document.Field) bool { return f.Key == name || names(f.Value, name) }
+	return n != nil && (n.Text == name || slices.ContainsFunc(n.Items, inItem) || slices.ContainsFunc(n.Fields, inField))
 }
 
 func (d *draft) entrance(e *Element, first *node, queue string) flow.NodeDefinition {

@@ -21,6 +21,8 @@ type Whole struct {
 	Broker string
 	// Earlier are cuts that it has had, whose queues may still hold messages.
 	Earlier []Cut
+	// Layout, if set, is the cuts that it is to have, in the place of those that it asks for.
+	Layout *Layout
 }
 
 // planner makes one plan.
@@ -37,8 +39,28 @@ type planner struct {
 
 // Fuse decides where a flow is cut. Earlier cuts whose nodes are gone are left out of the plan.
 func Fuse(w Whole) (*Plan, document.Problems) {
-	p := &planner{Whole: w, reasons: map[*node]string{}, ordered: slices.ContainsFunc(w.Graph.Inputs, w.Settings.Ordered)}
-	p.plan.Fusion = FusionOf(w.Settings)
+	plan, problems := fuseAsAsked(w)
+	if len(problems) > 0 || w.Layout == nil || w.Layout.Equal(plan.Layout()) {
+		return plan, problems
+	}
+	p := newPlanner(w)
+	if w.Definition.Freeform {
+		p.problems.Add(w.Definition.Pos, "a flow from ACE cannot be cut")
+	} else {
+		p.keep(*w.Layout)
+	}
+	p.plan.Postponed, p.plan.Notes = new(plan.Layout()), nil
+	return &p.plan, p.problems
+}
+
+func newPlanner(w Whole) *planner {
+	p := &planner{Whole: w, reasons: map[*node]string{}}
+	p.ordered, p.plan.Fusion = slices.ContainsFunc(w.Graph.Inputs, w.Settings.Ordered), FusionOf(w.Settings)
+	return p
+}
+
+func fuseAsAsked(w Whole) (*Plan, document.Problems) {
+	p := newPlanner(w)
 	steps := w.Graph.Steps()
 	asks := slices.ContainsFunc(steps, func(s *flow.Step) bool {
 		facts := s.Facts()

@@ -184,7 +184,7 @@ func TestSettingsGoToTheElementsThatTheyConcern(t *testing.T) {
 
 func TestEarlierCutsGetElementsWhileTheirNodesExist(t *testing.T) {
 	earlier := []placement.Cut{{Node: "a"}, {Node: "s", Width: 2}, {Node: "s", Width: 3}, {Node: "gone"}}
-	f, problems := compiler.With(compile("", region), nil, earlier)
+	f, problems := compiler.Under(compile("", region), application.Conditions{Earlier: earlier})
 	if len(problems) > 0 {
 		t.Fatal(problems)
 	}
@@ -210,7 +210,8 @@ func TestAnyNameMakesADistinctQueue(t *testing.T) {
 }
 
 func TestEarlierCutsAreAwaitedInTheOrderOfTheFlow(t *testing.T) {
-	f, problems := compiler.With(compile("order: queue", "in IN; a PASS; b SAVE"), nil, []placement.Cut{{Node: "b"}, {Node: "a"}})
+	earlier := application.Conditions{Earlier: []placement.Cut{{Node: "b"}, {Node: "a"}}}
+	f, problems := compiler.Under(compile("order: queue", "in IN; a PASS; b SAVE"), earlier)
 	if err := problems.Err(); err != nil {
 		t.Fatal(err)
 	}

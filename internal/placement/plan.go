@@ -27,6 +27,10 @@ type Plan struct {
 	Notes []string
 	// Fusion is what it was made with.
 	Fusion Fusion
+	// Postponed is set if it keeps a given Layout. It is the one that the flow asks for.
+	Postponed *Layout
+
+	numberedAsFirstRelease bool
 }
 
 // Element is nodes that run together, in one unit of work.
@@ -109,6 +113,9 @@ func (p *Plan) IsCut() bool { return len(p.Elements) > 1 }
 
 // Equal reports whether two plans of one flow give the same graphs.
 func (p *Plan) Equal(other *Plan) bool {
+	if p.numberedAsFirstRelease != other.numberedAsFirstRelease {
+		return false
+	}
 	return !p.IsCut() && !other.IsCut() || slices.EqualFunc(p.Elements, other.Elements, func(a, b *Element) bool {
 		return a.Name == b.Name && a.Single == b.Single && slices.Equal(a.Nodes, b.Nodes) && slices.Equal(a.Queues, b.Queues)
 	})

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/integrationserver/integrationserver/internal/expression"
@@ -60,6 +61,31 @@ type exit struct {
 	key    *expression.Expression
 	// ordered is set if the flow keeps an order, and parent if split's variable is to cross.
 	ordered, parent bool
+	// numbering makes the ids by which the next element knows a repeat.
+	numbering numbering
+}
+
+// numbering is what a message for a cut is counted among.
+type numbering int
+
+const (
+	// amongOutputs is that of the first release: all outputs of its input message.
+	amongOutputs numbering = iota
+	// amongCut is those for the same cut, so that it does not matter what else the element sends.
+	amongCut
+	// amongItem is those for the same cut and the same item of a split, so that nor do the items that it leaves out.
+	amongItem
+)
+
+func (x *exit) series(c *flow.Context) flow.Series {
+	if x.numbering == amongOutputs {
+		return flow.Series{}
+	}
+	series := flow.Series{Name: x.queues[0]}
+	if index, isItem := c.Var("index").(int64); isItem && x.numbering == amongItem {
+		series.Item = "@" + strconv.FormatInt(index, 10)
+	}
+	return series
 }
 
 func (x *exit) Prepare(s *flow.Setup) {
@@ -87,7 +113,7 @@ func (x *exit) Process(c *flow.Context, m *message.Message) error {
 	if err != nil {
 		return err
 	}
-	return c.Put(x.broker, x.queues[channel], message.New(data, headers, message.Blob))
+	return c.PutInSeries(x.broker, x.queues[channel], message.New(data, headers, message.Blob), x.series(c))
 }
 
 // withoutCredentials keeps those of an HTTP caller off the queue of a cut, as off any other.

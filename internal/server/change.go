@@ -9,11 +9,19 @@ import (
 // change runs one alteration of what is deployed or set. In a cluster, alter may run again after it has failed to save,
 // and change returns once the other members have followed, with what went wrong there.
 func (s *Server) change(ctx context.Context, alter func() error) (elsewhere []string, err error) {
+	revision, err := s.changeLatest(ctx, alter)
+	if err != nil || s.cluster == nil {
+		return nil, err
+	}
+	return s.awaitMembers(ctx, revision), nil
+}
+
+// changeLatest is change without the wait for other members. It returns the revision that they are to follow.
+func (s *Server) changeLatest(ctx context.Context, alter func() error) (revision uint64, err error) {
 	m := s.cluster
 	if m == nil {
-		return nil, s.changeHere(alter)
+		return 0, s.changeHere(alter)
 	}
-	var revision uint64
 	err = s.changeHere(func() error {
 		if !m.following {
 			return failure.Errorf(failure.Unreachable, "the server has not joined cluster %s yet", s.cfg.Cluster.Name)
@@ -22,10 +30,7 @@ func (s *Server) change(ctx context.Context, alter func() error) (elsewhere []st
 		revision = m.saved.Revision
 		return err
 	})
-	if err != nil {
-		return nil, err
-	}
-	return s.awaitMembers(ctx, revision), nil
+	return revision, err
 }
 
 // report is change for an alteration that tells what it did.
@@ -52,5 +57,6 @@ func (s *Server) changeHere(alter func() error) error {
 	}
 	defer s.dropUnusedRoutes()
 	defer s.settlePools()
+	defer s.endHalts()
 	return alter()
 }

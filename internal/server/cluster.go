@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/integrationserver/integrationserver/internal/bar"
@@ -42,6 +43,9 @@ type membership struct {
 	follower  sync.WaitGroup
 	ctx       context.Context
 	stop      context.CancelFunc
+
+	// informed is the ID that this member had when it last took the latest state from the broker.
+	informed atomic.Value
 
 	// Server.mu guards these as well. settled is the revision that flows have been started and stopped for.
 	settled   uint64
@@ -95,7 +99,12 @@ func (s *Server) sessionOwner(d config.DataSource) func() (string, error) {
 }
 
 // resume is the first change of a server. In a cluster it joins first, and follows the others from then on.
-func (s *Server) resume(ctx context.Context, alter func() error) error {
+func (s *Server) resume(ctx context.Context, alter func() error) (err error) {
+	defer func() {
+		if err == nil {
+			s.watchers.Go(func() { s.watchRecoveries(s.watching) })
+		}
+	}()
 	m := s.cluster
 	if m == nil {
 		return s.changeHere(alter)
@@ -125,9 +134,7 @@ func (s *Server) resume(ctx context.Context, alter func() error) error {
 func (s *Server) alterLatest(ctx context.Context, alter func() error) (err error) {
 	const tries = 20
 	for range tries {
-		if err = s.cluster.Refresh(ctx); err == nil {
-			err = s.catchUp(ctx)
-		}
+		err = s.inform(ctx)
 		if err == nil {
 			err = alter()
 		}
@@ -136,6 +143,27 @@ func (s *Server) alterLatest(ctx context.Context, alter func() error) (err error
 		}
 	}
 	return err
+}
+
+// inform is catchUp with the broker's latest state, which this member's copy may lag behind.
+func (s *Server) inform(ctx context.Context) error {
+	id, _ := s.cluster.ID()
+	if err := s.cluster.Refresh(ctx); err != nil {
+		return err
+	}
+	if err := s.catchUp(ctx); err != nil {
+		return err
+	}
+	if id != "" {
+		s.cluster.informed.Store(id)
+	}
+	return nil
+}
+
+// isInformed reports whether this member knows of every halt. One that has lost its lease may have missed one.
+func (m *membership) isInformed() bool {
+	id, err := m.ID()
+	return err == nil && m.informed.Load() == id
 }
 
 func (m *membership) Store(archive workdir.Archive) error {

@@ -169,12 +169,13 @@ func (s *Server) plan(app string, f *deployedFlow) (elements []*deployedFlow) {
 	s.restoreLive(app, f)
 	if cuts := s.cutsToKeep(app, f.Name); len(cuts) > 0 {
 		var problems document.Problems
-		if f.Flow, problems = s.compiler.With(f.Flow, f.live, cuts); len(problems) > 0 {
+		f.Flow, problems = s.compiler.Under(f.Flow, application.Conditions{Live: f.Live, Earlier: cuts})
+		if len(problems) > 0 {
 			f.Problems = problems
 			return nil
 		}
 	}
-	if elements, f.Problems = s.newElements(f.Flow, f.live); elements != nil {
+	if elements, f.Problems = s.newElements(f.Flow); elements != nil {
 		elements[0].arrivalNotes = f.arrivalNotes
 	}
 	return elements

@@ -68,6 +68,9 @@ func (s *Server) replace(ctx context.Context, sources []bar.Application, configu
 		// One that could not be restored may have lacked only a library or a policy.
 		if s.apps[name].failure != nil && len(application.SharedAmong(sources)) > 0 {
 			s.adopt(s.restore(name))
+			if err := s.conform(ctx, name); err != nil {
+				return nil, err
+			}
 			apps = append(apps, s.apps[name])
 		}
 	}
@@ -119,6 +122,12 @@ func (s *Server) install(ctx context.Context, candidates []candidate, configured
 	// What the configuration deploys must not keep a server from starting, perhaps as the first of its cluster.
 	if !configured {
 		if err := s.checkArrival(ctx, candidates); err != nil {
+			return err
+		}
+	}
+	terms := s.agreement(ctx, configured)
+	for _, c := range candidates {
+		if err := s.arrangeAll(ctx, c.deployedApp, terms); err != nil {
 			return err
 		}
 	}

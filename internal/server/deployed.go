@@ -57,7 +57,6 @@ type deployedFlow struct {
 	*application.Flow
 	whole *application.Flow
 	plan  *flowinstance.Plan
-	live  map[string]string
 	// arrivalNotes tell what became of the live changes when this version was deployed or restored.
 	arrivalNotes []string
 	// run is the current run, or the last one, whose counts are still of interest.

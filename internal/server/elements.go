@@ -31,7 +31,7 @@ func (app *deployedApp) elementsOf(whole *application.Flow) []*deployedFlow {
 }
 
 // newElements binds each part of a flow to the server's resources.
-func (s *Server) newElements(whole *application.Flow, live map[string]string) (elements []*deployedFlow, problems document.Problems) {
+func (s *Server) newElements(whole *application.Flow) (elements []*deployedFlow, problems document.Problems) {
 	for _, part := range whole.Parts() {
 		// One that can never run here has a plan only to be looked at.
 		plan := &flowinstance.Plan{Graph: part.Graph, Probe: part.Graph.NewProbe(), Log: s.log.With().Str("flow", part.Name).Logger()}
@@ -42,7 +42,8 @@ func (s *Server) newElements(whole *application.Flow, live map[string]string) (e
 			}
 		}
 		plan.Probe.Measure, plan.Probe.Tracer = s.cfg.Metrics.Enabled, s.tracing.tracer
-		elements = append(elements, &deployedFlow{Flow: part, whole: whole, plan: plan, live: live})
+		plan.OnDoubt = func() { s.recoveries.restart(whole.Name) }
+		elements = append(elements, &deployedFlow{Flow: part, whole: whole, plan: plan})
 	}
 	return elements, nil
 }
@@ -61,7 +62,7 @@ func (s *Server) replaceElements(ctx context.Context, app *deployedApp, old *app
 	}
 	s.mu.Lock()
 	for i, f := range present {
-		f.Flow, f.whole, f.live = next[i].Flow, next[i].whole, next[i].live
+		f.Flow, f.whole = next[i].Flow, next[i].whole
 	}
 	s.mu.Unlock()
 	s.stopFlows(ctx, slices.DeleteFunc(present, func(f *deployedFlow) bool { return !f.started || f.run.Apply(f.Workload.Settings) }))
@@ -123,6 +124,11 @@ func (s *Server) stranded(ctx context.Context, queues []string) (lines []string)
 		}
 	}
 	return lines
+}
+
+func appName(flow string) string {
+	name, _, _ := strings.Cut(flow, "/")
+	return name
 }
 
 func shortName(flow string) string {

@@ -24,7 +24,9 @@ func (s *Server) startFlows(ctx context.Context, flows []*deployedFlow) {
 			run = s.host.NewFlow(f.plan, f.Workload.Settings)
 		}
 		if st := f.standing; st.sole {
-			run.Fence(func() bool { return s.holdsTurn(st) })
+			run.Fence(func() bool { return s.holdsTurn(st) && s.cluster.isInformed() })
+		} else if s.cluster != nil && canRepeatAcrossCuts(f.whole) {
+			run.Fence(s.cluster.isInformed)
 		}
 		s.mu.Lock()
 		f.run, f.started = run, true

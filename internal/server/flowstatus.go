@@ -41,6 +41,8 @@ type FlowStatus struct {
 	Element *PlacedElement `json:"element,omitempty"`
 	// Waiting lists the queues on which its messages wait for a later time.
 	Waiting []WaitingStatus `json:"waiting,omitempty"`
+	// CutsPostponed is set on the first element of a flow that has other cuts than it asks for, and says why.
+	CutsPostponed string `json:"cutsPostponed,omitempty"`
 	workload.Status
 }
 
@@ -63,7 +65,11 @@ func (s *Server) Deployed() ([]ApplicationStatus, []FlowStatus) {
 		cause := secrets.Text(errorText(app.failure))
 		apps = append(apps, ApplicationStatus{Name: name, Kind: kind, State: state, Cause: cause})
 		for _, f := range app.flows {
-			flows = append(flows, f.status())
+			status := f.status()
+			if f.Name == f.whole.Name {
+				status.CutsPostponed = s.postponement(f.whole)
+			}
+			flows = append(flows, status)
 		}
 		for _, f := range app.refused {
 			flows = append(flows, refusedStatus(f))

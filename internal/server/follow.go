@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/integrationserver/integrationserver/internal/application"
 	"github.com/integrationserver/integrationserver/internal/workdir"
 )
 
@@ -16,7 +17,11 @@ func (s *Server) follow() {
 	m := s.cluster
 	for failing := false; ; {
 		err := s.changeHere(func() error {
-			err := s.catchUp(m.ctx)
+			catchUp := s.catchUp
+			if _, err := m.ID(); err == nil && !m.isInformed() {
+				catchUp = s.inform
+			}
+			err := catchUp(m.ctx)
 			s.reconcile(m.ctx, slices.Collect(maps.Values(s.apps))...)
 			return err
 		})
@@ -113,29 +118,47 @@ func (s *Server) followPools() {
 	}
 }
 
-// followLive gives an application's flows the cluster's live changes and plans. It starts nothing.
+// followLive gives an application's flows the cluster's live changes, plans and terms. It starts nothing.
 func (s *Server) followLive(ctx context.Context, app *deployedApp) {
 	for _, whole := range wholesOf(app.flows) {
-		f, record := app.elementsOf(whole)[0], s.state.Applications[app.name]
-		live, cuts, fusion := record.Live[f.shortName()], record.Cuts[f.shortName()], record.Fusions[f.shortName()]
-		samePlan := fusion == whole.Placement.Fusion && slices.Equal(cuts, whole.Placement.Cuts())
-		if samePlan && maps.Equal(live, f.live) {
+		conditions := s.savedConditions(whole)
+		if _, err := s.withOwnTerms(whole, conditions); err != nil {
+			s.standDown(ctx, app.name, err)
+			return
+		}
+		samePlan := *conditions.Fusion == whole.Placement.Fusion && reflect.DeepEqual(conditions.Terms, whole.Terms) &&
+			slices.Equal(conditions.Earlier, whole.Placement.Cuts()) &&
+			(conditions.Layout == nil || conditions.Layout.Equal(whole.Placement.Layout()))
+		if samePlan && maps.Equal(conditions.Live, whole.Live) {
 			continue
 		}
 		var next []*deployedFlow
-		changed, problems := s.compiler.Following(whole, live, cuts, &fusion)
+		changed, problems := s.compiler.Under(whole, conditions)
 		if len(problems) == 0 {
-			next, problems = s.newElements(changed, live)
+			next, problems = s.newElements(changed)
 		}
 		switch {
 		case len(problems) == 0:
 			s.applyLive(ctx, app, whole, next)
 		case samePlan:
-			f.plan.Log.Error().Err(problems.Err()).Interface("live", live).Msg("a live change does not fit this member, and has no effect here")
+			s.log.Error().Err(problems.Err()).Str("flow", whole.Name).Interface("live", conditions.Live).
+				Msg("a live change does not fit this member, and has no effect here")
 		default: // the others would place elements here that it does not have
-			s.forget(ctx, []string{app.name})
-			s.adopt(s.failed(app.name, problems.Err()))
+			s.standDown(ctx, app.name, problems.Err())
 			return
 		}
 	}
+}
+
+// savedConditions are those that all members run a flow under.
+func (s *Server) savedConditions(f *application.Flow) application.Conditions {
+	record, short := s.state.Applications[appName(f.Name)], shortName(f.Name)
+	conditions := application.Conditions{
+		Live: record.Live[short], Earlier: record.Cuts[short],
+		Fusion: new(record.Fusions[short]), Terms: record.InForce[short].Terms,
+	}
+	if layout, known := s.layoutInForce(f); known {
+		conditions.Layout = &layout
+	}
+	return conditions
 }

@@ -100,27 +100,21 @@ func (s *Server) changeWorkload(ctx context.Context, target string, decide func(
 		if err != nil {
 			return err
 		}
-		live, err := changes.apply(f.live, f.whole.Workload.Values)
+		live, err := changes.apply(f.whole.Live, f.whole.Workload.Values)
 		if err != nil {
 			return err
 		}
-		changed, problems := s.compiler.With(f.whole, live, s.cutsToKeep(app.name, f.whole.Name))
-		if len(problems) == 0 {
-			problems = application.CheckTogether(s.sized(s.state.Pools), s.flowsBeside(f), []*application.Flow{changed})
-		}
-		if len(problems) == 0 && !changed.Placement.Equal(f.Placement) {
-			problems = s.checkPlaces(changed)
-			for _, left := range s.stranded(ctx, s.abandoned(app.name, append(s.flowsBeside(f), changed))) {
-				problems.Add(document.Position{}, "%s; let them be finished first", left)
-			}
-			for _, left := range s.strandedRetries(ctx, app.name, append(s.flowsBeside(f), changed)) {
-				problems.Add(document.Position{}, "%s", left)
+		conditions := application.Conditions{Live: live, Terms: f.whole.Terms}
+		conditions.Earlier = s.cutsToKeep(app.name, f.whole.Name)
+		if live["wlmPolicy"] != f.whole.Live["wlmPolicy"] {
+			proposed := *f.whole
+			proposed.Live = live
+			conditions.Terms, err = s.agreement(ctx, false)(&proposed)
+			if err != nil {
+				return err
 			}
 		}
-		if len(problems) > 0 {
-			return problems.Err()
-		}
-		return s.retune(ctx, app, f, changed, live)
+		return s.changeConditions(ctx, f, conditions)
 	})
 	if err != nil {
 		return WorkloadView{}, err
@@ -130,6 +124,32 @@ func (s *Server) changeWorkload(ctx context.Context, target string, decide func(
 	return view, err
 }
 
+// changeConditions checks a deployed flow under other conditions, saves them, and puts them in force.
+func (s *Server) changeConditions(ctx context.Context, f *deployedFlow, c application.Conditions) error {
+	app := s.apps[appName(f.Name)]
+	changed, problems := s.compiler.Under(f.whole, c)
+	if len(problems) == 0 {
+		problems = application.CheckTogether(s.sized(s.state.Pools), s.flowsBeside(f), []*application.Flow{changed})
+	}
+	if len(problems) == 0 && !changed.Placement.Equal(f.Placement) {
+		problems = s.checkPlaces(changed)
+		for _, left := range s.stranded(ctx, s.abandoned(app.name, append(s.flowsBeside(f), changed))) {
+			problems.Add(document.Position{}, "%s; let them be finished first", left)
+		}
+		for _, left := range s.strandedRetries(ctx, app.name, append(s.flowsBeside(f), changed)) {
+			problems.Add(document.Position{}, "%s", left)
+		}
+	}
+	if len(problems) > 0 {
+		return problems.Err()
+	}
+	changed, err := s.arrange(ctx, changed)
+	if err != nil {
+		return err
+	}
+	return s.retune(ctx, app, f, changed)
+}
+
 // flowsBeside lists the deployed flows other than some. The caller holds a lock.
 func (s *Server) flowsBeside(these ...*deployedFlow) []*application.Flow {
 	return slices.DeleteFunc(flowsOf(s.apps), func(f *application.Flow) bool {
@@ -137,8 +157,8 @@ func (s *Server) flowsBeside(these ...*deployedFlow) []*application.Flow {
 	})
 }
 
-func (s *Server) retune(ctx context.Context, app *deployedApp, f *deployedFlow, changed *application.Flow, live map[string]string) error {
-	next, problems := s.newElements(changed, live)
+func (s *Server) retune(ctx context.Context, app *deployedApp, f *deployedFlow, changed *application.Flow) error {
+	next, problems := s.newElements(changed)
 	if len(problems) > 0 {
 		return problems.Err()
 	}
@@ -151,7 +171,8 @@ func (s *Server) retune(ctx context.Context, app *deployedApp, f *deployedFlow, 
 		}
 	}
 	err := s.save(func(applications map[string]workdir.Deployment) {
-		applications[app.name] = applications[app.name].WithLive(f.shortName(), live).WithPlan(f.shortName(), changed.Placement)
+		record := applications[app.name].WithLive(f.shortName(), changed.Live)
+		applications[app.name] = record.WithPlan(f.shortName(), changed.Placement, changed.Terms)
 	})
 	if err != nil {
 		return err
@@ -163,7 +184,13 @@ func (s *Server) retune(ctx context.Context, app *deployedApp, f *deployedFlow, 
 }
 
 func (s *Server) applyLive(ctx context.Context, app *deployedApp, old *application.Flow, next []*deployedFlow) {
-	next[0].plan.Log.Info().Interface("live", next[0].live).Msg("workload changed")
+	changed, log := next[0].whole, next[0].plan.Log
+	if !maps.Equal(changed.Live, old.Live) {
+		log.Info().Interface("live", changed.Live).Msg("workload changed")
+	}
+	if layout := changed.Placement.Layout(); !layout.Equal(old.Placement.Layout()) {
+		log.Info().Msg("it now has " + layout.String())
+	}
 	s.replaceElements(ctx, app, old, next)
 }
 
@@ -174,12 +201,12 @@ func (s *Server) restoreLive(app string, f *deployedFlow) {
 	if len(live) == 0 {
 		return
 	}
-	changed, problems := s.compiler.With(f.Flow, live, nil)
+	changed, problems := s.compiler.Under(f.Flow, application.Conditions{Live: live})
 	if len(problems) > 0 {
 		f.arrivalNotes = []string{fmt.Sprintf("its live changes %v no longer fit, and are dropped: %s", live, problems[0].Message)}
 		return
 	}
-	f.Flow, f.live, f.arrivalNotes = changed, live, masked(changed.Workload.Values)
+	f.Flow, f.arrivalNotes = changed, masked(changed.Workload.Values)
 }
 
 // masked names every value that a live change hides.
@@ -194,5 +221,11 @@ func masked(values []workload.Value) (notes []string) {
 
 // warnings is what to tell users about some flows' settings. The caller holds a lock.
 func (s *Server) warnings(flows ...*deployedFlow) []string {
-	return application.Warnings(s.sized(s.state.Pools), s.flowsBeside(flows...), wholesOf(flows))
+	warnings := application.Warnings(s.sized(s.state.Pools), s.flowsBeside(flows...), wholesOf(flows))
+	for _, f := range wholesOf(flows) {
+		if text := s.postponement(f); text != "" {
+			warnings = append(warnings, f.Name+": "+text)
+		}
+	}
+	return warnings
 }

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/integrationserver/integrationserver/internal/application"
+	"github.com/integrationserver/integrationserver/internal/cluster"
 	"github.com/integrationserver/integrationserver/internal/workload"
 )
 
@@ -48,12 +50,27 @@ type MemberFlow struct {
 	BackedOut int64          `json:"backedOut"`
 }
 
+// memberAnswer is what a member tells the others. Users see only its status.
+type memberAnswer struct {
+	MemberStatus
+	// Wishes is nil if the member runs the first release.
+	Wishes *application.Wishes `json:"wishes"`
+	// Doubts says, for each flow that has not recovered, why not.
+	Doubts map[string]string `json:"doubts,omitempty"`
+}
+
 // describeMember is this member's answer to the others.
 func (s *Server) describeMember() []byte {
-	status := MemberStatus{Answers: true, StartedAt: s.startedAt}
+	status := memberAnswer{Wishes: new(s.compiler.Wishes()), Doubts: map[string]string{}}
+	status.Answers, status.StartedAt = true, s.startedAt
 	s.mu.RLock()
 	if s.cluster != nil {
 		status.Revision, status.AwaitsTurn = s.cluster.settled, s.cluster.awaitTurn
+	}
+	for _, f := range flowsOf(s.apps) {
+		if doubt := s.knownDoubt(f.Name); doubt != "" && !f.FromACE {
+			status.Doubts[f.Name] = doubt
+		}
 	}
 	s.mu.RUnlock()
 	apps, flows := s.Deployed()
@@ -72,19 +89,34 @@ func (s *Server) Cluster(ctx context.Context) *ClusterStatus {
 	if s.cluster == nil {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, askTime)
-	defer cancel()
 	id, err := s.cluster.ID()
 	status := &ClusterStatus{Name: s.cfg.Cluster.Name, Self: id, Cause: errorText(err), Members: []MemberStatus{}}
-	members := s.cluster.Members()
-	answers := s.cluster.Ask(ctx, members)
-	for _, member := range members {
-		var m MemberStatus
-		_ = json.Unmarshal(answers[member.ID], &m) // without an answer, Answers stays false
-		m.ID, m.Name, m.Tags = member.ID, member.Name, member.Tags
-		status.Members = append(status.Members, m)
+	for _, m := range s.ask(ctx, s.cluster.Members()) {
+		status.Members = append(status.Members, m.MemberStatus)
 	}
 	return status
+}
+
+func (s *Server) ask(ctx context.Context, members []cluster.Member) (all []memberAnswer) {
+	ctx, cancel := context.WithTimeout(ctx, askTime)
+	defer cancel()
+	answers := s.cluster.Ask(ctx, members)
+	for _, member := range members {
+		var m memberAnswer
+		_ = json.Unmarshal(answers[member.ID], &m) // without an answer, Answers stays false
+		m.ID, m.Name, m.Tags = member.ID, member.Name, member.Tags
+		all = append(all, m)
+	}
+	return all
+}
+
+// askOthers returns nil on a server that stands alone.
+func (s *Server) askOthers(ctx context.Context) []memberAnswer {
+	if s.cluster == nil {
+		return nil
+	}
+	self, _ := s.cluster.ID()
+	return s.ask(ctx, slices.DeleteFunc(s.cluster.Members(), func(m cluster.Member) bool { return m.ID == self }))
 }
 
 // awaitMembers waits until all have acted on a revision, and tells of those where that went wrong. One that is silent is not waited for long.

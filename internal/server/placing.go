@@ -120,8 +120,13 @@ func (s *Server) Plan(ctx context.Context, sources []bar.Application) (plan Plan
 		for _, c := range candidates {
 			incoming, plan.Warnings = append(incoming, wholesOf(c.flows)...), append(plan.Warnings, c.remarks()...)
 		}
-		for _, f := range incoming {
-			plan.Flows = append(plan.Flows, s.flowPlan(f))
+		terms := s.agreement(ctx, false)
+		for i, f := range incoming {
+			incoming[i], err = s.propose(f, terms)
+			if err != nil {
+				return err
+			}
+			plan.Flows = append(plan.Flows, s.flowPlan(incoming[i]))
 		}
 		plan.Warnings = append(plan.Warnings, application.Warnings(s.sized(s.state.Pools), flowsOf(s.apps), incoming)...)
 		return nil

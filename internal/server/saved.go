@@ -11,7 +11,7 @@ import (
 // isWanted reports whether a flow is started, going by the saved state.
 func (s *Server) isWanted(app *deployedApp, f *deployedFlow) bool {
 	record := s.state.Applications[app.name]
-	return !record.Stopped && !slices.Contains(record.StoppedFlows, f.shortName())
+	return !record.Stopped && !slices.Contains(record.StoppedFlows, f.shortName()) && record.Halts[f.shortName()] == ""
 }
 
 // arrived is an application's record as a deployment or a restart leaves it: the
@@ -19,15 +19,16 @@ func (s *Server) isWanted(app *deployedApp, f *deployedFlow) bool {
 func arrived(record workdir.Deployment, app *deployedApp) workdir.Deployment {
 	wasStopped := record.StoppedFlows
 	record.StoppedFlows, record.Live, record.Cuts, record.Fusions, record.Partial = nil, nil, nil, nil, len(app.refused) > 0
+	record.InForce, record.Halts = nil, nil
 	for _, whole := range wholesOf(app.flows) {
 		f := app.elementsOf(whole)[0]
-		record = record.WithPlan(f.shortName(), whole.Placement)
+		record = record.WithPlan(f.shortName(), whole.Placement, whole.Terms)
 		mode := f.Workload.StartMode
 		if mode == workload.Manual || mode == workload.Maintained && slices.Contains(wasStopped, f.shortName()) {
 			record.StoppedFlows = append(record.StoppedFlows, f.shortName())
 		}
-		if len(f.live) > 0 {
-			record = record.WithLive(f.shortName(), f.live)
+		if len(whole.Live) > 0 {
+			record = record.WithLive(f.shortName(), whole.Live)
 		}
 	}
 	return record
@@ -42,6 +43,7 @@ func (s *Server) save(alter func(applications map[string]workdir.Deployment)) er
 }
 
 func (s *Server) saveState(next workdir.State) error {
+	next = s.noteInterrupted(next)
 	if err := s.keeper.Save(next); err != nil {
 		return err
 	}

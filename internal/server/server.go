@@ -48,11 +48,19 @@ type Server struct {
 	addresses map[string]string // of the brokers, without credentials
 	startedAt time.Time
 
+	recoveries recoveries
+	// watchers end with stopWatching.
+	watchers     sync.WaitGroup
+	watching     context.Context
+	stopWatching context.CancelFunc
+
 	leases    leases
 	replaying sync.Mutex
 
-	// changing is held for the whole of a deployment, start, stop or shutdown, and guards closed and provided.
+	// changing is held for the whole of a deployment, start, stop or shutdown, and guards the three after it.
 	changing sync.Mutex
+	// halted names the applications with a flow that the change under way has stopped.
+	halted   []string
 	provided []*database.Source
 	closed   bool
 	// ownLogs is nil if the default broker keeps logs.
@@ -76,6 +84,8 @@ func Open(cfg *config.Config, types []flow.Type, log zerolog.Logger) (_ *Server,
 		connector: newConnector(cfg.ResourceManagers.HTTPConnector, cfg.ResourceManagers.HTTPSConnector, log),
 		addresses: map[string]string{}, apps: map[string]*deployedApp{}, startedAt: time.Now(),
 	}
+	s.recoveries.wake, s.recoveries.byFlow = make(chan struct{}, 1), map[string]*recovery{}
+	s.watching, s.stopWatching = context.WithCancel(context.Background())
 	if notice := cfg.Notice(); notice != "" {
 		log.Warn().Msg(notice)
 	}
@@ -167,6 +177,8 @@ func (s *Server) MaxMessageSize() int { return int(s.cfg.MaxMessageSize) }
 
 // Close drains the flows, for the grace period or until ctx ends, and closes everything.
 func (s *Server) Close(ctx context.Context) {
+	s.stopWatching()
+	defer s.watchers.Wait()
 	if s.cluster != nil {
 		s.cluster.stop()
 		defer s.cluster.follower.Wait()

@@ -120,13 +120,10 @@ func (s *Server) startStored(ctx context.Context) error {
 		if s.apps[name] == nil {
 			s.adopt(s.restore(name))
 		}
-		if s.cluster != nil {
-			s.followLive(ctx, s.apps[name])
+		if err := s.conform(ctx, name); err != nil {
+			return err
 		}
 		apps = append(apps, s.apps[name])
-	}
-	if err := s.applyStartModes(apps); err != nil {
-		return err
 	}
 	s.arrivalWarnings(apps)
 	s.reconcile(ctx, apps...)
@@ -150,7 +147,35 @@ func (s *Server) deployConfigured(ctx context.Context, configured []candidate) e
 	if len(changed) == 0 {
 		return nil
 	}
-	return s.install(ctx, changed, true)
+	err := s.install(ctx, changed, true)
+	if refused, waits := errors.AsType[*cutsError](err); waits {
+		app := appName(refused.flow)
+		s.log.Error().Err(err).Str("application", app).Msg("keeping the stored version until the next start")
+		return s.deployConfigured(ctx, slices.DeleteFunc(changed, func(c candidate) bool { return c.name == app }))
+	}
+	return err
+}
+
+// conform gives an application that has been restored the cuts and the terms that it must run with, and saves those
+// that are new. One that cannot have them fails.
+func (s *Server) conform(ctx context.Context, name string) error {
+	app := s.apps[name]
+	if s.cluster == nil {
+		if err := s.arrangeAll(ctx, app, s.agreement(ctx, true)); err != nil {
+			s.standDown(ctx, name, err)
+		}
+		return s.applyStartModes(s.apps[name])
+	}
+	s.followLive(ctx, app)
+	for _, f := range wholesOf(s.apps[name].flows) {
+		if !s.lacksTerms(f) {
+			continue
+		}
+		if err := s.replan(ctx, f.Name); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (s *Server) restore(name string) *deployedApp {
@@ -169,25 +194,12 @@ func (s *Server) failed(name string, err error) *deployedApp {
 	return &deployedApp{name: name, failure: err}
 }
 
-// applyStartModes writes to the disk only if something changes. A member's start is no restart of its cluster,
-// and only adds the cuts that its configuration has brought.
-func (s *Server) applyStartModes(apps []*deployedApp) error {
-	next := s.state
-	next.Applications = maps.Clone(next.Applications)
-	for _, app := range apps {
-		if app.failure != nil {
-			continue
-		}
-		record := next.Applications[app.name]
-		if after := arrived(record, app); s.cluster == nil {
-			record = after
-		} else {
-			record.Cuts = after.Cuts
-		}
-		next.Applications[app.name] = record
-	}
-	if reflect.DeepEqual(next, s.state) {
+// applyStartModes is for a server that stands alone, since a member's start is no restart of its cluster.
+// It writes to the disk only if something changes.
+func (s *Server) applyStartModes(app *deployedApp) error {
+	record := arrived(s.state.Applications[app.name], app)
+	if app.failure != nil || reflect.DeepEqual(record, s.state.Applications[app.name]) {
 		return nil
 	}
-	return s.saveState(next)
+	return s.save(func(applications map[string]workdir.Deployment) { applications[app.name] = record })
 }

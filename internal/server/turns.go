@@ -50,12 +50,7 @@ func (s *Server) standingOf(f *deployedFlow, p place) standing {
 	st := standing{p, true, true, true, id}
 	for _, name := range f.turnNames() {
 		if m.turns[name] == nil {
-			m.turns[name] = m.Claim(name, cluster.Terms{}, func() {
-				select {
-				case m.wake <- struct{}{}:
-				default:
-				}
-			})
+			m.turns[name] = m.Claim(name, cluster.Terms{}, func() { signal(m.wake) })
 		}
 		// It counts as in use until settleTurns gives it up.
 		if m.turns[name].Update(1, 1, 1) == 0 {

@@ -72,6 +72,7 @@ func (s *Server) remove(ctx context.Context, names []string) (report Report, _ e
 	}
 	s.forget(context.WithoutCancel(ctx), names)
 	for _, name := range names {
+		s.recoveries.forgetApplication(name)
 		s.log.Info().Str("application", name).Msg("undeployed")
 		if report.add("%s is undeployed", name); before[name].Configured != "" {
 			report.warn("while %s has %s under Deploy, or it lies in %s/, it comes back at the next start", config.FileName, name, bar.RunFolder)

@@ -31,6 +31,12 @@ type Store interface {
 	QueuesUnder(ctx context.Context, prefix string) ([]string, error)
 }
 
+// SeesAllReaders reports whether a broker's depths count the messages that readers in other processes hold.
+func SeesAllReaders(b Broker) bool {
+	_, hasPositions := b.(Browser)
+	return hasPositions || b.Guarantees().Offsets
+}
+
 // QueueState is a queue at one moment.
 type QueueState struct {
 	Name string

@@ -100,6 +100,12 @@ type Keyed interface {
 	Source() string
 }
 
+// Poller is a Receiver that looks through a source which keeps each message until it is acknowledged.
+type Poller interface {
+	// ReachedEnd reports whether it has ever looked and found nothing that it had not yet delivered.
+	ReachedEnd() bool
+}
+
 // Replier is a Receiver whose messages can be answered. It also gets the backout copy of one that fails.
 type Replier interface {
 	// Reply is called after the message's unit has committed, and before Ack.

@@ -10,6 +10,7 @@ package workdir
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
@@ -27,6 +28,7 @@ import (
 	"github.com/integrationserver/integrationserver/internal/bar"
 	"github.com/integrationserver/integrationserver/internal/placement"
 	"github.com/integrationserver/integrationserver/internal/secret"
+	"github.com/integrationserver/integrationserver/internal/workload"
 )
 
 const formatVersion = 1
@@ -43,6 +45,8 @@ type State struct {
 	Applications map[string]Deployment `json:"applications"`
 	// Pools holds the live changes of each data source.
 	Pools map[string]map[string]string `json:"pools,omitempty"`
+	// Interrupted has, by APP/FLOW, the cuts of flows that were removed before they had recovered from a crash.
+	Interrupted map[string]placement.Layout `json:"interrupted,omitempty"`
 }
 
 // Deployment is one deployed application.
@@ -65,6 +69,31 @@ type Deployment struct {
 	Cuts map[string][]placement.Cut `json:"cuts,omitempty"`
 	// Fusions holds what each flow was fused with, unless that is the defaults.
 	Fusions map[string]placement.Fusion `json:"fusions,omitempty"`
+	// InForce has an entry for every flow, unless the first release has saved the deployment.
+	InForce map[string]InForce `json:"inForce,omitempty"`
+	// Halts has, for each flow that is stopped everywhere so that its cuts can change, the ID of the member that asks.
+	Halts map[string]string `json:"halts,omitempty"`
+}
+
+// InForce is what a flow runs under, on every member and after every restart.
+type InForce struct {
+	placement.Layout
+	// Postponed is set while it waits to get other cuts.
+	Postponed bool `json:"postponed,omitempty"`
+	// Terms is nil on a server that stands alone.
+	Terms *workload.Terms `json:"terms,omitempty"`
+}
+
+// WithInterrupted returns the state with the cuts of a removed flow, or without them if they are nil.
+func (s State) WithInterrupted(flow string, layout *placement.Layout) State {
+	s.Interrupted = withEntry(s.Interrupted, flow, *cmp.Or(layout, &placement.Layout{}), layout == nil)
+	return s
+}
+
+// WithHalt returns the deployment with a flow halted by a member, or by none if that is "".
+func (d Deployment) WithHalt(flow, member string) Deployment {
+	d.Halts = withEntry(d.Halts, flow, member, member == "")
+	return d
 }
 
 // WithPool returns the state with other live changes for a data source.
@@ -79,12 +108,14 @@ func (d Deployment) WithLive(flow string, live map[string]string) Deployment {
 	return d
 }
 
-// WithPlan returns the deployment with other cuts and another fusion for a flow.
-func (d Deployment) WithPlan(flow string, plan *placement.Plan) Deployment {
+// WithPlan returns the deployment with other cuts, another fusion and other terms for a flow.
+func (d Deployment) WithPlan(flow string, plan *placement.Plan, terms *workload.Terms) Deployment {
 	cuts := plan.Cuts()
 	d.Cuts = withEntry(d.Cuts, flow, cuts, len(cuts) == 0)
 	d.Fusions = withEntry(d.Fusions, flow, plan.Fusion, plan.Fusion == placement.Fusion{})
-	return d
+	inForce := InForce{Layout: plan.Layout(), Postponed: plan.Postponed != nil, Terms: terms}
+	d.InForce = withEntry(d.InForce, flow, inForce, false)
+	return d.WithHalt(flow, "")
 }
 
 // withEntry gives nil where nothing is left, as reading the state back does.

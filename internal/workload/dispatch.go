@@ -150,7 +150,7 @@ func (s *scheduler) unitIsDue(f *feed, now time.Time) bool {
 
 // fenced reports whether the flow's fence is closed. Nothing tells when it opens, so it is asked again.
 func (s *scheduler) fenced(now time.Time) bool {
-	closed := s.flow.mayWork != nil && !s.flow.mayWork()
+	closed := s.flow.isFenced()
 	if closed {
 		s.wakeAt(now.Add(100*time.Millisecond), now)
 	}

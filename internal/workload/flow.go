@@ -132,9 +132,11 @@ func ready(ctx context.Context, source *database.Source) error {
 	return err
 }
 
-// Fence lets a unit start only while mayWork reports true, and comes before Start. It is for a flow that another server may take over:
-// a process that wakes from being frozen must not get to its messages before it learns of that.
+// Fence lets units start and outputs leave only while mayWork reports true, and comes before Start. It is for a flow
+// that other servers may take over or change: a process that wakes from being frozen must first learn of that.
 func (f *Flow) Fence(mayWork func() bool) { f.mayWork = mayWork }
+
+func (f *Flow) isFenced() bool { return f.mayWork != nil && !f.mayWork() }
 
 // Start returns once the flow is reading, or has failed to and is paused, or ctx
 // ends. In the last two cases the flow goes on trying.
@@ -225,6 +227,9 @@ func (f *Flow) Stop(grace context.Context) {
 		f.scheduler.wait()
 
 		f.settler.close(f.work)
+		if f.settler.unacknowledged.Load() > 0 {
+			f.plan.ReportDoubt()
+		}
 		f.stopServices()
 		f.plan.CloseState()
 		ctx, cancel := context.WithTimeout(context.Background(), settleTime)

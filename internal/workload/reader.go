@@ -21,6 +21,7 @@ type reader struct {
 	input    *flow.Input
 	receiver transport.Receiver // nil until open succeeds
 	trouble  trouble
+	backlog  backlog
 	// retrier is that of its input; nil if that has none.
 	retrier *retrier
 
@@ -100,6 +101,7 @@ func (r *reader) health() error {
 
 func (r *reader) run() {
 	ctx := r.flow.intake
+	r.watchBacklog()
 	if r.input.Await != nil {
 		r.input.Await(ctx, r.flow.running(r.flow.scheduler.currentSettings()))
 	}
@@ -111,7 +113,9 @@ func (r *reader) run() {
 		if !running {
 			return
 		}
+		r.backlog.asking()
 		deliveries, err := r.receive(ctx, window)
+		r.backlog.answered()
 		if ctx.Err() != nil {
 			return
 		}
@@ -129,6 +133,7 @@ func (r *reader) run() {
 		for i, d := range deliveries {
 			jobs[i] = r.newJob(d)
 		}
+		r.backlog.add(jobs)
 		r.flow.scheduler.admit(r.feed, r.holdback(), jobs)
 	}
 }

@@ -19,6 +19,8 @@ type Layer struct {
 	InFlowFile bool
 	// Policies, in place of Values, makes this the layer of the policy that the other layers name. With General, it may be missing.
 	Policies *document.Entries[*document.Node]
+	// Replaces lists the settings for which the layers beneath it do not count.
+	Replaces []string
 }
 
 // Resolution is the settings that a flow runs under, and where they came from.
@@ -63,6 +65,7 @@ func gatherSettings(graph *flow.Graph, layers []Layer, omitted []string) (Resolu
 	var problems document.Problems
 	var merged *document.Node
 	for _, layer := range layers {
+		merged = r.reset(merged, layer.Replaces)
 		if layer.Policies != nil {
 			layer = choosePolicy(layer, layers, &problems)
 		}

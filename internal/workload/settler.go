@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -40,6 +41,8 @@ type settler struct {
 	done            chan struct{}
 	sending, acking trouble
 	refusals        refusals
+	// unacknowledged counts the finished jobs whose messages may come again.
+	unacknowledged atomic.Int64
 
 	ctx    context.Context
 	cancel context.CancelFunc
@@ -78,6 +81,9 @@ func (s *settler) add(jobs []*flowinstance.Job, account *memory.Account) {
 		}
 		job.Message = nil // its parsed body is no longer needed
 		unit.jobs = append(unit.jobs, job)
+		if job.Receiver != nil { // a tick has none
+			s.unacknowledged.Add(1)
+		}
 		unit.weight += weightOf(job)
 	}
 	unit.weight = min(unit.weight, maxUnsettled)
@@ -209,6 +215,8 @@ func (s *settler) send(jobs []*flowinstance.Job) error {
 
 var errStopped = failure.Mark(failure.Shutdown, errors.New("the flow has stopped"))
 
+var errFenced = failure.Mark(failure.Unreachable, errors.New("this member has no lease, so its outputs wait"))
+
 // isRefusal reports whether a broker has answered that it will not take a message, which that message may be the cause of.
 func isRefusal(err error) bool { return err != nil && failure.KindOf(err) == failure.Environment }
 
@@ -250,6 +258,9 @@ func (s *settler) sendTo(name string, batch []transport.Outgoing) error {
 	broker, known := s.flow.plan.Resources.Brokers[name]
 	if !known {
 		return failure.Errorf(failure.Environment, "the ledger holds outputs for broker %q, which server.conf.yaml no longer has", name)
+	}
+	if s.flow.isFenced() {
+		return errFenced
 	}
 	err := broker.Send(s.ctx, batch)
 	if err != nil && failure.KindOf(err) == failure.Environment && s.divert(name, batch) {
@@ -308,6 +319,7 @@ func (s *settler) acknowledge() {
 				s.flow.log.Warn().Int("messages", len(ids)).Msg("stopping without their acknowledgement; they will be delivered again")
 				continue
 			}
+			s.unacknowledged.Add(-int64(len(ids)))
 			for _, job := range units.jobs {
 				if job.Receiver == r.receiver {
 					job.Acknowledged()

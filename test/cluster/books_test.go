@@ -134,7 +134,9 @@ func (f *feed) balance() (rows, outputs []int) {
 	f.t.Helper()
 	f.ending.Store(true)
 	must(f.t, f.running.Wait())
-	f.await("the input queue is empty", func() bool { return f.depth(inputQueue) == 0 })
+	for _, queue := range f.withCuts(inputQueue) {
+		f.await(queue+" is empty", func() bool { return f.depth(queue) == 0 })
+	}
 	if f.retryDelay != "" {
 		f.await("nothing waits", f.nothingWaits)
 	}
@@ -174,10 +176,12 @@ func (f *feed) balance() (rows, outputs []int) {
 
 func (r *rig) ids(queue string) (ids []int) {
 	r.t.Helper()
-	for _, message := range r.read(queue) {
-		var body struct{ ID int }
-		must(r.t, json.Unmarshal(message, &body))
-		ids = append(ids, body.ID)
+	for _, each := range r.withCuts(queue) {
+		for _, message := range r.read(each) {
+			var body struct{ ID int }
+			must(r.t, json.Unmarshal(withoutCutLine(message), &body))
+			ids = append(ids, body.ID)
+		}
 	}
 	return ids
 }

@@ -56,6 +56,8 @@ type rig struct {
 	nats    *testserver.NATSCluster
 	js      jetstream.JetStream
 	members []*member
+	// recut is set once a case has cut the flow.
+	recut bool
 	// sent is the highest id so far. While a feed runs, it is the feed's.
 	sent int
 }

@@ -18,8 +18,9 @@ func (r *rig) withCuts(queue string) []string {
 	queues := []string{queue}
 	suffix, isInput := strings.CutPrefix(queue, inputQueue)
 	for _, node := range []string{"parse", "once", "think", "save", "confirm"} {
-		if r.isCut() && isInput && (node != "confirm" || !r.noOutput) {
-			queues = append(queues, "books.store.CUT."+node+suffix)
+		cut := "books.store.CUT." + node + suffix
+		if isInput && (r.isCut() && (node != "confirm" || !r.noOutput) || r.recut && r.exists(cut)) {
+			queues = append(queues, cut)
 		}
 	}
 	return queues

@@ -16,6 +16,7 @@ var (
 	networkFaults = flag.Int("faults", 8, "how many network faults TestRandomFaults causes")
 	delivery      = flag.String("delivery", "", "the guarantee in TestRandomFaults, if not the default; atLeastOnce should fail it")
 	replays       = flag.Int("replays", 1, "how often TestRandomFaults kills the server during a replay")
+	recuts        = flag.Int("recuts", 2, "how often TestRandomFaults kills the server around a change of cuts")
 )
 
 func TestRandomFaults(t *testing.T) {
@@ -40,7 +41,7 @@ func randomFaults(t *testing.T, db *testserver.Database, broker brokerKind) {
 	s := newStorm(r, *seed, badEvery(1000))
 	network := s.networkFaults(*networkFaults)
 	inReplays := slices.Repeat([]fault{s.replayAndKill}, *replays)
-	s.run(*messages, slices.Concat(network, inReplays, slices.Repeat([]fault{s.kill}, *kills)))
+	s.run(*messages, slices.Concat(network, inReplays, s.cutFaults(*recuts), slices.Repeat([]fault{s.kill}, *kills)))
 
 	b := r.audit()
 	t.Logf("seed %d: %d messages, %d kills, %d network faults: %d rows, %d backouts, %d repeats, %d lost; "+

@@ -64,6 +64,9 @@ type rig struct {
 	brokerProxy *faultproxy.Proxy
 	client      jetstream.JetStream // nil until it is needed
 
+	// recut is set once a case has changed the flow's cuts.
+	recut bool
+
 	// sent is the highest id so far, and bad holds the bodies that belong on the backout queue.
 	sent int
 	bad  map[int][]byte

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/integrationserver/integrationserver/internal/database"
@@ -42,6 +43,8 @@ type Config struct {
 type receiver struct {
 	queries
 	source *database.Source
+
+	reachedEnd atomic.Bool
 
 	// mu is held for the whole of a query or an acknowledgement, so that no row is read just before it is finished and returned just after.
 	mu       sync.Mutex
@@ -123,6 +126,9 @@ func (r *receiver) with(ctx context.Context, work func(*database.Session) error)
 func (r *receiver) Receive(ctx context.Context, window transport.Window) ([]transport.Delivery, error) {
 	for {
 		batch, atEnd, err := r.poll(ctx, window)
+		if atEnd && len(batch) == 0 {
+			r.reachedEnd.Store(true)
+		}
 		if err != nil || len(batch) > 0 {
 			return batch, err
 		}
@@ -135,6 +141,8 @@ func (r *receiver) Receive(ctx context.Context, window transport.Window) ([]tran
 		}
 	}
 }
+
+func (r *receiver) ReachedEnd() bool { return r.reachedEnd.Load() }
 
 // poll takes the next step of a pass.
 func (r *receiver) poll(ctx context.Context, window transport.Window) (batch []transport.Delivery, atEnd bool, err error) {
