@@ -178,6 +178,9 @@ func (c *Context) PutNow(broker, queue string, m *message.Message) error {
 	return c.put(broker, queue, m, true)
 }
 
+// Yield is for a node that is about to wait for another flow, which may need the same connections and locks.
+func (c *Context) Yield() { c.walker.unit.Yield(c.walker.ctx) }
+
 // Reply answers the input message with m once the unit has committed, if its input takes answers.
 func (c *Context) Reply(m *message.Message) error { return c.put("", "", m, false) }
 

@@ -24,6 +24,8 @@ type Unit interface {
 	Put(ctx context.Context, output Output, immediate bool) error
 	// Flush does the pending database work, ahead of an irreversible effect.
 	Flush(ctx context.Context) error
+	// Yield gives back the unit's connections, unless it has used them for more than its claims.
+	Yield(ctx context.Context)
 	// Attempt runs work, and undoes its rows and outputs if it fails.
 	Attempt(ctx context.Context, work func() error) error
 	// OnEnd calls hook once the work done so far is committed or undone.

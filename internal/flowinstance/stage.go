@@ -209,6 +209,9 @@ func (h *hand) Use(context.Context, *flow.Step, string, string, func(*database.S
 
 func (h *hand) Flush(context.Context) error { return errUndeclared }
 
+// Yield has nothing to give back, since only the last stage takes connections.
+func (h *hand) Yield(context.Context) {}
+
 func (h *hand) Attempt(context.Context, func() error) error { return errUndeclared }
 
 // CountRecords has nothing to count, since nothing is written before the last stage.

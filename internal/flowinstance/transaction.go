@@ -49,6 +49,15 @@ func (u *unit) begin(ctx context.Context) error {
 	return nil
 }
 
+// Yield rolls back a transaction that holds only claims. They have shown that the messages are no repeats,
+// and the unit's next statement, or its commit, makes them again.
+func (u *unit) Yield(ctx context.Context) {
+	if u.begun && !u.wroteAny && u.state.Empty() && len(u.places.held) == 0 {
+		u.connections.release(ctx)
+		u.begun = false
+	}
+}
+
 func (u *unit) countOverhead(start time.Time, waitedBefore time.Duration) {
 	u.timing.Overhead += time.Since(start) - (u.connections.waited - waitedBefore)
 }

@@ -12,6 +12,10 @@ import (
 // enough to spare a service that is down, and quick enough to get past a run of bad messages.
 const newProbeStep = 5 * time.Millisecond
 
+// longestHold is how long one request to wait holds back other messages, since it may concern its own message alone.
+// A service that asks it of the next as well is left alone for the whole time, by the node that calls it.
+const longestHold = time.Minute
+
 // brake slows a flow after overload or an outage. While it is on, the flow reads next to nothing, and runs
 // one unit of each feed at a time, a probe, until one succeeds. The scheduler's lock guards it, but for its trouble.
 type brake struct {
@@ -36,7 +40,7 @@ func (b *brake) unitEnded(err error, probe bool, now time.Time) {
 	if alone {
 		slows, wait = suspect.Outage, suspect.Wait
 	}
-	if until := now.Add(wait); slows && until.After(b.notBefore) {
+	if until := now.Add(min(wait, longestHold)); slows && until.After(b.notBefore) {
 		b.notBefore = until
 	}
 

@@ -103,10 +103,10 @@ func TestACallerThatHoldsTheLastConnectionTimesOut(t *testing.T) {
 		"app/back.msgflow", acetest.Flow("in: CallableFlowInput callableInputEndpoint=e", "c: Compute computeExpression=Back dataSource=DB",
 			"reply: CallableFlowReply", "in -> c", "c -> reply"))
 	contains(t, s.Log(), "finds the pool empty, the call times out")
-	s.Run(`{"front":true,"back":true}`+"\n"+`{"front":true}`+"\n"+`{"back":true}`+"\n", "put", "IN")
+	s.Run(`{"front":true,"back":true}`+"\n"+`{"back":true}`+"\n"+`{"back":false}`+"\n", "put", "IN")
 	got := awaitBodies(t, s, "OUT", 3)
 	contains(t, got[0], "did not reply in time")
-	same(t, "the calls after it", got[1:], []string{`{"front":true}`, `{"back":true}`})
+	same(t, "the calls that come before any statement", got[1:], []string{`{"back":true}`, `{"back":false}`})
 }
 
 func TestMQGetLosesNothingToKills(t *testing.T) {

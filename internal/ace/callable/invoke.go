@@ -48,7 +48,8 @@ func (n *invoke) Prepare(s *flow.Setup) {
 	s.Irreversible()
 	f := kit.FlowOf(s)
 	if slices.ContainsFunc(f.Nodes, func(node flow.NodeDefinition) bool { return node.Properties.Get("dataSource") != nil }) {
-		f.Note(s, "the flow keeps its database connection and locks while it waits; if %s needs them, or finds the pool empty, the call times out", n.endpoint())
+		f.Note(s, "once it has used the database, the flow keeps its connection and locks while it waits; "+
+			"if %s needs them, or finds the pool empty, the call times out", n.endpoint())
 	}
 }
 
@@ -59,6 +60,7 @@ func (n *invoke) Process(c *flow.Context, m *message.Message) error {
 	if err != nil {
 		return err
 	}
+	c.Yield()
 	c.Memory().Calling(true)
 	parcel, err = c.Resources().Calls.Call(c.Context(), calls.Request{
 		Endpoint: n.endpoint(), Key: newKey(), Data: parcel, Headers: headersOf(c, m), Timeout: time.Duration(n.RequestTimeout) * time.Second, Patience: patience,
