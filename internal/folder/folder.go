@@ -27,6 +27,9 @@ type Config struct {
 	Dir  string
 	// Reader, if set, is a name that keeps this reader's notes apart, so that several can share the folder.
 	Reader string
+	// Splitting, if set, names the settings that decide which record has which number.
+	// They cannot change while a file is in progress, or records would be skipped or repeated.
+	Splitting string
 	// AtOnce is how many files are read side by side; zero is one for each instance. An ordered flow reads one.
 	AtOnce int
 	// Stepwise gives out a file's record only when the one before is settled. The input has no backout queue:

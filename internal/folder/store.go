@@ -44,6 +44,8 @@ type state struct {
 	Done map[uint64]uint64 `json:"done"`
 	// Faults has, by serial, why no more of a claimed file is to be read.
 	Faults map[uint64]string `json:"faults,omitempty"`
+	// Splitting is that of the Config with which the claimed files were begun, if it is known.
+	Splitting string `json:"splitting,omitempty"`
 }
 
 // openStore locks the folder, and returns the files that were being read.
@@ -94,6 +96,11 @@ func (s *store) load() (claimed []*file, err error) {
 	if err != nil {
 		return nil, err
 	}
+	if begun := s.state.Splitting; len(claimed) > 0 && begun != "" && begun != s.Splitting {
+		return nil, fmt.Errorf("%s was begun with %s: deploy that again until the file is finished, or move the file away",
+			claimed[0].Path, begun)
+	}
+	s.state.Splitting = s.Splitting
 	return claimed, s.save(claimed)
 }
 

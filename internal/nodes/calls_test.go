@@ -94,6 +94,21 @@ func TestACallThatHasSucceededIsNotRepeatedByARetry(t *testing.T) {
 	}
 }
 
+func TestARetryGetsAFreshToken(t *testing.T) {
+	t.Parallel()
+	var granted atomic.Int64
+	issuer := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprintf(w, `{"access_token":"t%d","token_type":"Bearer"}`, granted.Add(1))
+	}))
+	defer issuer.Close()
+	rig, service := flowtest.NewRig(t), newTill(t)
+	service.drop = 1
+	rig.Put("IN", "1")
+	run(t, rig, "{}", input+fmt.Sprintf("- {name: login, type: httpRequest, method: POST, url: '%s'}", issuer.URL)+
+		service.node("charge", "")+out)
+	expect(t, bodiesOf(awaitMessages(t, rig, "OUT", 1)), `{"access_token":"t2","token_type":"Bearer"}`)
+}
+
 func TestACallHasTheSameKeyWheneverItsMessageIsRun(t *testing.T) {
 	t.Parallel()
 	rig, service := flowtest.NewRig(t), newTill(t)

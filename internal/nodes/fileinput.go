@@ -3,7 +3,9 @@ package nodes
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/integrationserver/integrationserver/internal/charset"
@@ -81,7 +83,23 @@ func (n *fileInput) Prepare(s *flow.Setup) {
 				dir: f.Locate(n.Directory), archive: f.Locate(archive), quarantine: f.Locate(quarantine), pattern: n.Pattern,
 				options: options, decode: decode, maxSize: f.MaxMessageSize,
 			},
-			QuietFor: n.QuietFor, PollInterval: n.PollInterval, AtOnce: n.FilesAtOnce, StopWhenDone: n.StopWhenDone,
+			Splitting: n.splitting(),
+			QuietFor:  n.QuietFor, PollInterval: n.PollInterval, AtOnce: n.FilesAtOnce, StopWhenDone: n.StopWhenDone,
 		})
 	}})
+}
+
+// splitting names the properties that decide where records begin.
+func (n *fileInput) splitting() string {
+	text := "records: " + n.Records
+	if n.Records == "auto" && n.Format == message.XML {
+		text += ", format: xml"
+	}
+	if n.Delimiter != "" {
+		text += fmt.Sprintf(", delimiter: %q", n.Delimiter)
+	}
+	if len(n.Header) > 0 {
+		text += fmt.Sprintf(", header: [%s]", strings.Join(n.Header, ", "))
+	}
+	return text
 }

@@ -59,6 +59,24 @@ func TestFinishedFilesAreReadInOrderAndPutAway(t *testing.T) {
 	testserver.Eventually(t, "the second of its name is archived too", func() bool { return len(filesIn(rig, "in/archive")) == 3 })
 }
 
+func TestAFileIsFinishedAsItWasBegun(t *testing.T) {
+	t.Parallel()
+	rig := flowtest.NewRig(t)
+	drop(t, rig, "a.csv", "n\n"+strings.Repeat("1\n", 99), time.Hour)
+	asLines := fmt.Sprintf(fromFolder, "records: lines") + out
+	slow := run(t, rig, "{maximumRateMsgsPerSec: 1}", asLines)
+	testserver.Eventually(t, "it is begun", func() bool { return slow.Status().Processed > 0 })
+	slow.Stop(t.Context())
+
+	changed := run(t, rig, "{}", fmt.Sprintf(fromFolder, "records: csv")+out)
+	testserver.Eventually(t, "the changed flow says why it waits", func() bool {
+		return strings.Contains(changed.Status().Cause, "a.csv was begun with records: lines")
+	})
+	changed.Stop(t.Context())
+	run(t, rig, "{}", asLines)
+	awaitMessages(t, rig, "OUT", 100)
+}
+
 func TestOneFlowAtATimeHasAFolder(t *testing.T) {
 	t.Parallel()
 	rig := flowtest.NewRig(t)

@@ -39,12 +39,23 @@ func (cl *Client) Do(c *flow.Context, request *http.Request, timeout time.Durati
 	if err != nil || !answer.showsServiceWorks() {
 		c.Inconclusive()
 	}
-	if err == nil && changes && answer.Status/100 == 2 {
+	if err == nil && changes && answer.Status/100 == 2 && !answer.grantsToken() {
 		outcome := answer.encode()
 		effect.Succeeded(outcome) // first, since the call has been made whether or not there is room
 		err = c.Memory().Hold(len(outcome))
 	}
 	return answer, err
+}
+
+// grantsToken reports whether the answer is an OAuth access token, as in RFC 6749, section 5.1. That is not kept
+// for a retry, since it expires, and must not come to lie on a queue.
+func (a *Answer) grantsToken() bool {
+	var grant struct {
+		Token string `json:"access_token"`
+		Type  string `json:"token_type"`
+	}
+	mayBeOne := bytes.Contains(a.Body, []byte(`"access_token"`))
+	return mayBeOne && json.Unmarshal(a.Body, &grant) == nil && grant.Token != "" && grant.Type != ""
 }
 
 // answerHead is the first line of an encoded Answer, in JSON. The body follows.
