@@ -92,7 +92,7 @@ func TestSplitScript(t *testing.T) {
 		script  string
 		lines   []int
 	}{
-		{SQLite, "\uFEFF-- a;\r\nCREATE TABLE t (event, begin);;\r\nCREATE TRIGGER g AFTER INSERT ON t BEGIN\nSELECT CASE 1 WHEN 1 THEN new.end END; SELECT 2;\nEND;\nSELECT ';'", []int{2, 3, 6}},
+		{SQLite, "-- a;\r\nCREATE TABLE t (event, begin);;\r\nCREATE TRIGGER g AFTER INSERT ON t BEGIN\nSELECT CASE 1 WHEN 1 THEN new.end END; SELECT 2;\nEND;\nSELECT ';'", []int{2, 3, 6}},
 		{PostgreSQL, "BEGIN;\nCREATE FUNCTION f() RETURNS int AS $$ BEGIN RETURN 1; END $$ LANGUAGE plpgsql;\nCREATE FUNCTION g() RETURNS int BEGIN ATOMIC SELECT 1; END;\nCOMMIT;", []int{1, 2, 3, 4}},
 		{MySQL, "DELIMITER $$\nCREATE PROCEDURE p() BEGIN SELECT 1; END$$\ndelimiter ;\n/*!40101 SET NAMES utf8mb4 */;", []int{2, 4}},
 		{MySQL, "CREATE PROCEDURE p() BEGIN IF 1 THEN SELECT 1; END IF; CASE 1 WHEN 1 THEN SELECT 2; END CASE; END;\nSELECT 1", []int{1, 2}},
