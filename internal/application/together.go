@@ -143,7 +143,8 @@ func checkBrowsed(f *Flow, all []*Flow, problems *document.Problems) {
 					pos = input.Pos
 				}
 				problems.Add(pos, "%s reads queue %s, and an MQGet of %s could get the same messages; "+
-					"give each a queue of its own, or put both in one flow", input.Source.Reader, use.Queue, browser.Name)
+					"give each a queue of its own, or put both in one flow",
+					input.Source.Reader, use.Queue, browser.Name)
 			}
 		}
 	}

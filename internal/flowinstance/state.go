@@ -15,7 +15,7 @@ import (
 )
 
 // staleReruns is how often in a row a unit is run again at once for having decided on stale state. It is then split.
-const staleReruns = 3
+const staleReruns = 4
 
 // stateHome is where a flow keeps the tables of its nodes.
 type stateHome struct {

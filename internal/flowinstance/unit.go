@@ -36,8 +36,9 @@ type unit struct {
 	rows    gatheredRows
 	scopes  []scope
 	hooks   []func(committed bool)
-	// state lasts for one run, whose units are settled together. uncertain is set if a failed commit may have gone through.
-	state     *state.Work
+	// state lasts for one run, whose units are settled together.
+	state *state.Work
+	// uncertain is set if a failed commit may have gone through.
 	uncertain bool
 
 	// beginning stays set if begin fails.

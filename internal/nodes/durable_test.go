@@ -78,7 +78,9 @@ func TestDeduplicateRemembersOverARestart(t *testing.T) {
 
 		brief := deduplicateFlow("time: 1ms", "")
 		expect(t, s.start(brief).run(`["z",0,21]`), "OUT 21")
-		testserver.Eventually(t, "the key is forgotten", func() bool { return len(s.start(brief).run(`["z",0,22]`)) == 1 })
+		testserver.Eventually(t, "the key is forgotten", func() bool {
+			return len(s.start(brief).run(`["z",0,22]`)) == 1
+		})
 	})
 }
 

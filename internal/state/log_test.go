@@ -34,8 +34,9 @@ func open(t *testing.T, logs transport.Logs, count int) *state.Table {
 func write(t *testing.T, table *state.Table, value string, keys ...int) error {
 	var work state.Work
 	var uses []*state.Use
+	overwrite := func(state.Entry) (string, bool) { return value, true }
 	for _, key := range keys {
-		use, err := table.Update(t, keyOf(table, key), transport.Identity{}, func(state.Entry) (string, bool) { return value, true })
+		use, err := table.Update(t, keyOf(table, key), transport.Identity{}, overwrite)
 		must(t, err)
 		work.Add(use)
 		uses = append(uses, use)
@@ -130,7 +131,8 @@ func TestAWriteWhoseAnswerWasLostIsWithdrawn(t *testing.T) {
 		t.Fatal("no answer was lost")
 	}
 	table = open(t, logs, 10)
-	if one, two := peek(table, 1), peek(table, 2); one.Value != "old" || one.Status != state.Present || two.Status != state.Absent {
+	one, two := peek(table, 1), peek(table, 2)
+	if one.Value != "old" || one.Status != state.Present || two.Status != state.Absent {
 		t.Errorf("the keys have %+v and %+v", one, two)
 	}
 }
@@ -161,11 +163,13 @@ func TestABrokerThatMayNotCreateTheStreamSaysWhatItNeeds(t *testing.T) {
 // What is stored must stay readable, so these bytes never change.
 func TestTheStoredFormOfARecord(t *testing.T) {
 	t.Parallel()
-	stored, err := hex.DecodeString("02" + "0000000000000007" + "0000000000000009" + strings.Repeat("00", 16) + "02" + "6869")
+	stored, err := hex.DecodeString("02" + "0000000000000007" + "0000000000000009" +
+		strings.Repeat("00", 16) + "02" + "6869")
 	must(t, err)
 	record, rest, err := state.ParseRecord(stored)
 	must(t, err)
-	if record != (state.Record{Value: "hi", Stamp: 7, Time: 9, Pending: true}) || len(rest) > 0 || !slices.Equal(record.Append(nil), stored) {
+	want := state.Record{Value: "hi", Stamp: 7, Time: 9, Pending: true}
+	if record != want || len(rest) > 0 || !slices.Equal(record.Append(nil), stored) {
 		t.Errorf("got %+v", record)
 	}
 	for length := range stored {

@@ -161,7 +161,9 @@ func (t *Table) moveFrom(ctx context.Context, homes Homes, from, to string) erro
 	}
 	for items := range slices.Chunk(slices.Collect(maps.Values(earlier.cache.items)), moveBatch) {
 		if to == "" {
-			err = t.currentLog().write(ctx, func(current func(Key) Record) ([]Row, error) { return newer(items, current), nil })
+			err = t.currentLog().write(ctx, func(current func(Key) Record) ([]Row, error) {
+				return newer(items, current), nil
+			})
 		} else {
 			err = homes.Database(ctx, to, func(rows Rows) error { return t.moveToRows(ctx, rows, items) })
 		}
@@ -174,7 +176,8 @@ func (t *Table) moveFrom(ctx context.Context, homes Homes, from, to string) erro
 
 func newer(items []*item, current func(Key) Record) (rows []Row) {
 	for _, it := range items {
-		if record := current(it.Key); it.Stamp > record.Stamp || it.Stamp == record.Stamp && record.Pending && !it.Pending {
+		record := current(it.Key)
+		if it.Stamp > record.Stamp || it.Stamp == record.Stamp && record.Pending && !it.Pending {
 			rows = append(rows, it.Row)
 		}
 	}

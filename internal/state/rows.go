@@ -3,6 +3,7 @@ package state
 import (
 	"bytes"
 	"context"
+	"errors"
 	"slices"
 	"time"
 )
@@ -20,10 +21,10 @@ type Rows interface {
 	Prune(ctx context.Context, table string, horizon int64) error
 }
 
-// readRows returns what the database has for the unit's keys, unless that is not what the unit has seen.
-func (t *tableChanges) readRows(ctx context.Context, rows Rows) (map[Key]Record, error) {
-	keys := make([]Key, len(t.changes))
-	for i, c := range t.changes {
+// readRows returns what the database has for some of the unit's keys, unless that is not what the unit has seen.
+func (t *tableChanges) readRows(ctx context.Context, rows Rows, changes []*change) (map[Key]Record, error) {
+	keys := make([]Key, len(changes))
+	for i, c := range changes {
 		keys[i] = c.key
 	}
 	stored, err := rows.Get(ctx, keys)
@@ -33,8 +34,13 @@ func (t *tableChanges) readRows(ctx context.Context, rows Rows) (map[Key]Record,
 	now := time.Now()
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	for _, c := range t.changes {
-		if record := stored[c.key]; !t.cache.same(record, c.before, now) && !slices.Contains(c.saved, record) {
+	for _, c := range changes {
+		record := stored[c.key]
+		if record == c.before || slices.Contains(c.saved, record) {
+			continue
+		}
+		t.surprised.Store(carefulUnits)
+		if !t.cache.same(record, c.before, now) {
 			t.cache.put(Row{c.key, record}, 0)
 			err = ErrStale
 		}
@@ -42,12 +48,39 @@ func (t *tableChanges) readRows(ctx context.Context, rows Rows) (map[Key]Record,
 	return stored, err
 }
 
-// saveRows reads even what it has saved before, since a rollback to a savepoint may have undone that.
+// carefulUnits is for how many units all keys are read before they are written, after one was not as expected.
+const carefulUnits = 32
+
+// saveRows seldom needs to read a key that it writes, since the write fails if the row is not as expected.
+// It does read what it has saved before, which a rollback to a savepoint may have undone.
 func (t *tableChanges) saveRows(ctx context.Context, rows Rows) error {
-	stored, err := t.readRows(ctx, rows)
+	careful := t.surprised.Load() > 0
+	if careful {
+		t.surprised.Add(-1)
+	}
+	var read, assumed []*change
+	for _, c := range t.changes {
+		if careful || !c.writes() || len(c.saved) > 0 {
+			read = append(read, c)
+		} else {
+			assumed = append(assumed, c)
+		}
+	}
+	stored, err := t.readRows(ctx, rows, read)
 	if err != nil {
 		return err
 	}
+	for _, c := range assumed {
+		stored[c.key] = c.before
+	}
+	err = t.replaceRows(ctx, rows, stored)
+	if errors.Is(err, ErrStale) {
+		t.surprised.Store(carefulUnits)
+	}
+	return err
+}
+
+func (t *tableChanges) replaceRows(ctx context.Context, rows Rows, stored map[Key]Record) error {
 	var old, fresh []Row
 	for _, c := range t.changes {
 		record := stored[c.key]

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/integrationserver/integrationserver/internal/transport"
@@ -34,6 +35,8 @@ type Spec struct {
 // Table is one server's copy of a table, safe for concurrent use. It must be opened before it is used.
 type Table struct {
 	Spec
+	// surprised is positive for a while after the database had a row that the cache did not.
+	surprised atomic.Int32
 
 	// mu guards what follows. It is never held for I/O.
 	mu    sync.Mutex

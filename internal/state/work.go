@@ -99,7 +99,7 @@ func (w *Work) Check(ctx context.Context, rows Rows) (err error) {
 	w.sum()
 	for _, t := range w.tables {
 		if rows != nil {
-			_, err = t.readRows(ctx, rows)
+			_, err = t.readRows(ctx, rows, t.changes)
 		} else {
 			err = t.checkLog(ctx, w)
 		}

@@ -334,14 +334,16 @@ func (s *settler) acknowledge() {
 	}
 }
 
-// confirm tells the tables of nodes that the jobs have had their effects. It reports false if the flow has stopped first.
+// confirm tells the tables of nodes that the jobs have had their effects.
+// It reports false if the flow has stopped first.
 func (s *settler) confirm(jobs []*flowinstance.Job) bool {
 	if len(s.flow.plan.Graph.States) == 0 {
 		return true
 	}
 	confirmed := s.persist(&s.acking, func() error { return flowinstance.ConfirmState(s.ctx, jobs) })
 	if !confirmed {
-		s.flow.log.Warn().Int("messages", len(jobs)).Msg("stopping before their state is stored; they will be delivered again")
+		s.flow.log.Warn().Int("messages", len(jobs)).
+			Msg("stopping before their state is stored; they will be delivered again")
 	}
 	return confirmed
 }

@@ -59,7 +59,10 @@ func deduplicateThroughKills(t *testing.T, b broker, delivery string) {
 	s.Run("", "stop", "app")
 
 	// At least once, a kill may repeat the row of a message. It never lets another message with that key through.
-	query := map[string]string{"exactlyOnce": "SELECT count(*) FROM kept", "atLeastOnce": "SELECT count(DISTINCT (n, nth)) FROM kept"}
+	query := map[string]string{
+		"exactlyOnce": "SELECT count(*) FROM kept",
+		"atLeastOnce": "SELECT count(DISTINCT (n, nth)) FROM kept",
+	}
 	if got := db.Int(t, query[delivery]); got != rounds*fresh {
 		t.Errorf("%d were kept, for %d keys", got, rounds*fresh)
 	}

@@ -99,7 +99,8 @@ func (n *input) transactional(headers message.Headers) bool {
 func (n *input) besideGet() bool {
 	for _, node := range n.flow.Nodes {
 		queue, browse := node.Properties.Get("queueName"), node.Properties.Get("browse")
-		if node.Type == "MQGet" && queue != nil && mqName(queue.Text) == n.Queue && (browse == nil || browse.Text != "true") {
+		takes := node.Type == "MQGet" && (browse == nil || browse.Text != "true")
+		if takes && queue != nil && mqName(queue.Text) == n.Queue {
 			return true
 		}
 	}
