@@ -42,6 +42,7 @@ type mailbox struct {
 
 type letter struct {
 	transport.Delivery
+	subject     Subject
 	correlation string
 	arrived     time.Time
 }
@@ -90,10 +91,10 @@ func (b *mailbox) take(ctx context.Context, correlation string, open, preferred 
 	}
 }
 
-type replyTest func(transport.Identity) bool
+type replyTest func(Subject) bool
 
 func (b *mailbox) find(correlation string, fits replyTest) int {
-	return slices.IndexFunc(b.letters, func(l letter) bool { return l.correlation == correlation && fits(l.ID) })
+	return slices.IndexFunc(b.letters, func(l letter) bool { return l.correlation == correlation && fits(l.subject) })
 }
 
 func (b *mailbox) giveBack(l letter) { b.locked(func() { b.add(l) }) }
@@ -104,7 +105,7 @@ func (b *mailbox) retire(l letter) { b.locked(func() { b.used = append(b.used, l
 func (b *mailbox) retireSpent() {
 	b.locked(func() {
 		b.letters = slices.DeleteFunc(b.letters, func(l letter) bool {
-			spent := b.receipts.Standing(l.ID) == Spent
+			spent := b.receipts.Standing(l.subject) == Spent
 			if spent {
 				b.used = append(b.used, l.ID)
 			}
@@ -160,7 +161,7 @@ func (b *mailbox) receive(ctx context.Context, receiver transport.Receiver) erro
 			return err
 		}
 		for _, d := range deliveries {
-			b.locked(func() { b.add(letter{d, d.Headers.Get(transport.CorrelationID), time.Now()}) })
+			b.locked(func() { b.add(letter{d, SubjectOf(&d), d.Headers.Get(transport.CorrelationID), time.Now()}) })
 		}
 	}
 }
@@ -182,7 +183,7 @@ func (b *mailbox) backOutUnwanted(ctx context.Context, broker transport.Broker) 
 		for len(b.letters) > 0 && (time.Since(b.letters[0].arrived) > b.keep || len(b.letters) > mostLetters || bytes > mostLetterBytes) {
 			l := b.letters[0]
 			b.letters, bytes, ids = b.letters[1:], bytes-len(l.Data), append(ids, l.ID)
-			if b.receipts.Standing(l.ID) == Spent {
+			if b.receipts.Standing(l.subject) == Spent {
 				continue
 			}
 			copies = append(copies, transport.Outgoing{

@@ -65,8 +65,8 @@ func (n *queueGet) Process(c *flow.Context, m *message.Message) error {
 	ctx, cancel := context.WithTimeout(c.Context(), n.Timeout)
 	defer cancel()
 	c.Memory().Calling(true)
-	reply, found := n.mailbox.take(ctx, id, func(reply transport.Identity) bool { return receipts.Open(c, reply) },
-		func(reply transport.Identity) bool { return again && receipts.Had(c, reply) })
+	reply, found := n.mailbox.take(ctx, id, func(reply Subject) bool { return receipts.Open(c, reply) },
+		func(reply Subject) bool { return again && receipts.Had(c, reply) })
 	c.Memory().Calling(false)
 	if !found {
 		return n.missed(c, m, id)
@@ -78,7 +78,7 @@ func (n *queueGet) Process(c *flow.Context, m *message.Message) error {
 	})
 	// Until then a crash brings the input message back, and it must find the reply again.
 	c.OnAcknowledged(func() { n.mailbox.retire(reply) })
-	if err := receipts.Take(c, reply.ID); err != nil {
+	if err := receipts.Take(c, reply.subject); err != nil {
 		return err
 	}
 	if err := c.Memory().Charge(len(reply.Data)); err != nil {

@@ -22,6 +22,30 @@ func NewReceipts(s *flow.Setup, broker, queue string) Receipts {
 	return Receipts{s.KeepsState(state.Spec{Name: name, Count: receiptCount, Lifetime: receiptLifetime, Shared: true})}
 }
 
+// Subject is a message as its receipt knows it.
+type Subject struct {
+	id transport.Identity
+	// firstSeen is set if no reader has had the message before. An older receipt is then that of another
+	// message, whose sender gave it the same id and body.
+	firstSeen int64
+}
+
+// SubjectOf is for a delivery that has just arrived.
+func SubjectOf(d *transport.Delivery) Subject {
+	if d.FirstDelivery != nil && d.FirstDelivery() {
+		return Subject{d.ID, time.Now().UnixNano()}
+	}
+	return Subject{id: d.ID}
+}
+
+// own returns the entry if it is about this message.
+func (m Subject) own(entry state.Entry) state.Entry {
+	if entry.Time < m.firstSeen {
+		return state.Entry{}
+	}
+	return entry
+}
+
 // Standing is what the receipts say of a message that is still on its queue.
 type Standing int
 
@@ -38,7 +62,11 @@ func (r Receipts) key(kind string, id transport.Identity) state.Key {
 	return r.table.Key(state.AppendIdentity(append(make([]byte, 0, 256), kind...), id))
 }
 
-func (r Receipts) messageKey(id transport.Identity) state.Key { return r.key("message ", id) }
+func (r Receipts) messageKey(m Subject) state.Key { return r.key("message ", m.id) }
+
+func (r Receipts) peek(m Subject, reader transport.Identity) state.Entry {
+	return m.own(r.table.Peek(r.messageKey(m), reader))
+}
 
 func (r Receipts) takerKey(c *flow.Context) state.Key { return r.key("taker ", c.Identity()) }
 
@@ -53,8 +81,8 @@ func standingOf(entry state.Entry) Standing {
 }
 
 // Standing goes by what this server knows, and does no I/O.
-func (r Receipts) Standing(id transport.Identity) Standing {
-	return standingOf(r.table.Peek(r.messageKey(id), transport.Identity{}))
+func (r Receipts) Standing(m Subject) Standing {
+	return standingOf(r.peek(m, transport.Identity{}))
 }
 
 // Refresh learns what other servers have done, where that can be had without a unit of work.
@@ -64,13 +92,13 @@ func (r Receipts) Refresh(ctx context.Context) error { return r.table.Refresh(ct
 func (r Receipts) Empty() bool { return r.table.Len() == 0 }
 
 // Had reports whether an earlier delivery of the input message took a message.
-func (r Receipts) Had(c *flow.Context, id transport.Identity) bool {
-	return r.table.Peek(r.messageKey(id), c.Identity()).Mine
+func (r Receipts) Had(c *flow.Context, m Subject) bool {
+	return r.peek(m, c.Identity()).Mine
 }
 
 // Open reports whether the input message may take a message.
-func (r Receipts) Open(c *flow.Context, id transport.Identity) bool {
-	entry := r.table.Peek(r.messageKey(id), c.Identity())
+func (r Receipts) Open(c *flow.Context, m Subject) bool {
+	entry := r.peek(m, c.Identity())
 	return entry.Mine || standingOf(entry) == Free
 }
 
@@ -85,8 +113,8 @@ func (r Receipts) Resume(c *flow.Context) (again bool, err error) {
 }
 
 // Take writes a message's receipt, in the unit of work.
-func (r Receipts) Take(c *flow.Context, id transport.Identity) error {
-	standing, err := r.write(c, id)
+func (r Receipts) Take(c *flow.Context, m Subject) error {
+	standing, err := r.write(c, m)
 	switch {
 	case err != nil:
 		return err
@@ -100,7 +128,7 @@ func (r Receipts) Take(c *flow.Context, id transport.Identity) error {
 
 // TakeInput is Take for the input message itself, when its queue is also read in mid-flow.
 func (r Receipts) TakeInput(c *flow.Context) error {
-	standing, err := r.write(c, c.Identity())
+	standing, err := r.write(c, Subject{id: c.Identity()})
 	switch {
 	case err != nil:
 		return err
@@ -113,10 +141,10 @@ func (r Receipts) TakeInput(c *flow.Context) error {
 }
 
 // write returns Free if it has written the receipt.
-func (r Receipts) write(c *flow.Context, id transport.Identity) (standing Standing, err error) {
-	err = c.UpdateState(r.table, r.messageKey(id), func(entry state.Entry) (string, bool) {
+func (r Receipts) write(c *flow.Context, m Subject) (standing Standing, err error) {
+	err = c.UpdateState(r.table, r.messageKey(m), func(entry state.Entry) (string, bool) {
 		if !entry.Mine {
-			standing = standingOf(entry)
+			standing = standingOf(m.own(entry))
 		}
 		return "", standing == Free
 	})

@@ -190,3 +190,37 @@ func TestAReplyThatStaysOnItsQueueIsNotUsedTwice(t *testing.T) {
 	expect(t, bodiesOf(awaitMessages(t, rig, "OUT", 2)), "1", "2")
 	testserver.Eventually(t, "both replies have left", func() bool { return rig.Queue("REPLIES").Depth == 0 })
 }
+
+// sameIDs is a broker that knows replies by an id which their sender uses again and again.
+type sameIDs struct{ transport.Broker }
+
+func (b sameIDs) Open(ctx context.Context, in transport.Input) (transport.Receiver, error) {
+	receiver, err := b.Broker.Open(ctx, in)
+	if in.Queue == "REPLIES" {
+		return sameIDReceiver{forgetsAcks{receiver}}, err
+	}
+	return receiver, err
+}
+
+type sameIDReceiver struct{ transport.Receiver }
+
+func (r sameIDReceiver) Receive(ctx context.Context, window transport.Window) ([]transport.Delivery, error) {
+	deliveries, err := r.Receiver.Receive(ctx, window)
+	for i := range deliveries {
+		deliveries[i].ID = transport.Identity{Source: "replies", Key: "the same"}
+		deliveries[i].FirstDelivery = func() bool { return true }
+	}
+	return deliveries, err
+}
+
+func TestANewReplyWithAKnownIDIsUsed(t *testing.T) {
+	t.Parallel()
+	rig := flowtest.NewRig(t)
+	rig.Brokers["default"] = sameIDs{rig.Broker}
+	run(t, rig, "{}", getReply)
+	for count := 1; count <= 2; count++ {
+		putReply(t, rig, "1")
+		rig.Put("IN", `"a"`)
+		awaitMessages(t, rig, "OUT", count)
+	}
+}

@@ -56,7 +56,9 @@ func write(t *testing.T, table *state.Table, value string, keys ...int) error {
 func keyOf(table *state.Table, key int) state.Key { return table.Key(fmt.Append(nil, key)) }
 
 func peek(table *state.Table, key int) state.Entry {
-	return table.Peek(keyOf(table, key), transport.Identity{Source: "another"})
+	entry := table.Peek(keyOf(table, key), transport.Identity{Source: "another"})
+	entry.Time = 0
+	return entry
 }
 
 // Some keys change all the time and others hardly ever, so compaction has to carry those forward.
@@ -80,7 +82,7 @@ func TestALogStaysSmallAndKeepsTheNewestKeys(t *testing.T) {
 		}
 	}
 
-	for _, table := range append(writers, lagging, open(t, broker, count)) {
+	for _, table := range slices.Concat(writers, []*state.Table{lagging, open(t, broker, count)}) {
 		must(t, table.Refresh(t.Context()))
 		for i, key := range order {
 			var want state.Entry

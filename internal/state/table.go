@@ -97,6 +97,8 @@ const (
 type Entry struct {
 	Value  string
 	Status Status
+	// Time is when it was written, in Unix nanoseconds.
+	Time int64
 	// Mine is set if it was written for an earlier delivery of the reader's own input message.
 	Mine bool
 }
@@ -130,12 +132,12 @@ func (t *Table) Update(owner any, key Key, message transport.Identity, decide De
 		return nil, ErrBusy
 	case len(open) > 0:
 		use.read = open[len(open)-1].written
-		entry = Entry{Value: use.read.Value, Status: Present}
+		entry = Entry{Value: use.read.Value, Status: Present, Time: use.read.Time}
 	case local != nil && now.Sub(local.since) >= settleWait:
 		return nil, ErrBusy
 	case local != nil && t.cache.get(key) == local.record.asPending():
 		use.read = local.record
-		entry = Entry{Value: use.read.Value, Status: Present, Mine: use.read.By == by}
+		entry = Entry{Value: use.read.Value, Status: Present, Time: use.read.Time, Mine: use.read.By == by}
 	default:
 		use.read, entry = t.stored(key, by, now)
 	}
@@ -151,7 +153,7 @@ func (t *Table) stored(key Key, reader messageDigest, now time.Time) (Record, En
 	if it == nil || t.cache.forgotten(it.Record, now) {
 		return Record{}, Entry{}
 	}
-	entry := Entry{Value: it.Value, Status: Present, Mine: it.By == reader}
+	entry := Entry{Value: it.Value, Status: Present, Time: it.Time, Mine: it.By == reader}
 	if it.Pending {
 		if it.awaitedSince.IsZero() {
 			it.awaitedSince = now

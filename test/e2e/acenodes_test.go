@@ -135,3 +135,31 @@ func TestMQGetLosesNothingToKills(t *testing.T) {
 	})
 	same(t, "the outputs", slices.Sorted(slices.Values(awaitBodies(t, s, "OUT", count))), want)
 }
+
+func TestMQGetRepeatsNothingThroughKills(t *testing.T) {
+	t.Parallel()
+	const count = 300
+	s := start(t, embedded+"Deploy: [app]\nWorkload: {app/f: {additionalInstances: 3, maximumRateMsgsPerSec: 150}}",
+		"app/f.msgflow", acetest.Flow("in: MQInput queueName=IN", "get: MQGet queueName=STORE waitInterval=-1",
+			"out: MQOutput queueName=OUT", "in -> get", "get -> out"))
+	var messages []server.Message
+	var want []string
+	for i := range count {
+		want = append(want, fmt.Sprintf("state %03d", i))
+		messages = append(messages, server.Message{Data: []byte(want[i])})
+	}
+	ok(t, s.API.Queue("default", "STORE").Put(t.Context(), messages))
+	ok(t, s.API.Queue("default", "IN").Put(t.Context(), messages))
+	for done := count / 5; done < count; done += count / 5 {
+		awaitBodies(t, s, "OUT", done)
+		s.Kill()
+		s.Start()
+	}
+	for _, queue := range []string{"IN", "STORE"} {
+		testserver.Eventually(t, queue+" is empty", func() bool {
+			detail, err := s.API.Queue("default", queue).Inspect(t.Context())
+			return err == nil && detail.Depth == 0
+		})
+	}
+	same(t, "the outputs", slices.Sorted(slices.Values(awaitBodies(t, s, "OUT", count))), want)
+}

@@ -105,12 +105,12 @@ func (n *get) Process(c *flow.Context, m *message.Message) error {
 		})
 		// Until then a crash brings the input message back, and it must find this one again.
 		c.OnAcknowledged(got.Retire)
-		if err := n.receipts.Take(c, got.Stable()); err != nil {
+		if err := n.receipts.Take(c, got.Subject()); err != nil {
 			return err
 		}
 	default:
 		// If another server has it too, the unit that commits second is run again without it.
-		if err := n.receipts.Take(c, got.Stable()); err != nil {
+		if err := n.receipts.Take(c, got.Subject()); err != nil {
 			got.Release()
 			return err
 		}
@@ -134,13 +134,13 @@ func (n *get) find(c *flow.Context, r selector.Request) (*selector.Message, erro
 	}
 	if again {
 		own := r
-		own.Wait, own.Fits = 0, func(id transport.Identity) bool { return n.receipts.Had(c, id) }
+		own.Wait, own.Fits = 0, func(m nodes.Subject) bool { return n.receipts.Had(c, m) }
 		got, err := n.getter.Get(c.Context(), c.Resources(), own)
 		if got != nil || err != nil {
 			return got, err
 		}
 	}
-	r.Fits = func(id transport.Identity) bool { return n.receipts.Open(c, id) }
+	r.Fits = func(m nodes.Subject) bool { return n.receipts.Open(c, m) }
 	return n.getter.Get(c.Context(), c.Resources(), r)
 }
 

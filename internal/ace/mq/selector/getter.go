@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/integrationserver/integrationserver/internal/flow"
+	"github.com/integrationserver/integrationserver/internal/nodes"
 	"github.com/integrationserver/integrationserver/internal/transport"
 )
 
@@ -88,8 +89,8 @@ func (g *Getter) keep(all *indexes, x *index) {
 	}
 }
 
-// Stable is the message's identity at its broker.
-func (m *Message) Stable() transport.Identity { return m.entry.stable }
+// Subject is what the message's receipt knows it by.
+func (m *Message) Subject() nodes.Subject { return m.entry.subject }
 
 // GiveBack is Release for a unit that was undone. Its commit may have gone through all the same, which Sweep finds out.
 func (m *Message) GiveBack() {

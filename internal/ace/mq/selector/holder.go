@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/integrationserver/integrationserver/internal/compute/envelope"
+	"github.com/integrationserver/integrationserver/internal/nodes"
 	"github.com/integrationserver/integrationserver/internal/transport"
 )
 
@@ -104,14 +105,17 @@ func (h *holder) search(position uint64) (int, bool) {
 	return slices.BinarySearchFunc(h.held, position, func(m holding, p uint64) int { return cmp.Compare(m.ID.Position, p) })
 }
 
-// original returns the identity that a message came with.
-func (h *holder) original(position uint64) (id transport.Identity) {
+// subject goes by the identity that a message came with.
+func (h *holder) subject(position uint64) nodes.Subject {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if i, found := h.search(position); found {
-		id = h.held[i].original
+	i, found := h.search(position)
+	if !found {
+		return nodes.Subject{}
 	}
-	return id
+	d := h.held[i].Delivery
+	d.ID = h.held[i].original
+	return nodes.SubjectOf(&d)
 }
 
 func (h *holder) Inspect(context.Context, string) (transport.QueueState, error) {

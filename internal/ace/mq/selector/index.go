@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/integrationserver/integrationserver/internal/compute/envelope"
+	"github.com/integrationserver/integrationserver/internal/nodes"
 	"github.com/integrationserver/integrationserver/internal/transport"
 )
 
@@ -57,8 +58,8 @@ func keysOf(m Match) (msgID, correlID key) {
 }
 
 type entry struct {
-	// id is that of the store. stable is the broker's, which differs if the store is a holder.
-	id, stable      transport.Identity
+	id              transport.Identity
+	subject         nodes.Subject
 	msgID, correlID key
 	claimed, gone   bool
 }
@@ -86,7 +87,7 @@ func (x *index) pick(r *Request) *entry {
 	for _, e := range line {
 		switch {
 		case e.claimed, correlID != key{} && correlID != e.correlID:
-		case r.Fits != nil && !r.Fits(e.stable):
+		case r.Fits != nil && !r.Fits(e.subject):
 			r.passOver(e)
 		default:
 			e.claimed = r.Cursor == nil
@@ -209,9 +210,9 @@ func (x *index) add(page []transport.Delivery) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	for i := range page {
-		e := &entry{id: page[i].ID, stable: page[i].ID}
+		e := &entry{id: page[i].ID, subject: nodes.SubjectOf(&page[i])}
 		if x.holder != nil {
-			e.stable = x.holder.original(e.id.Position)
+			e.subject = x.holder.subject(e.id.Position)
 		}
 		msgID, correlID := envelope.IDs(&page[i])
 		e.msgID, e.correlID = keysOf(Match{msgID, correlID})

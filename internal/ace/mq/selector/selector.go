@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/integrationserver/integrationserver/internal/flow"
+	"github.com/integrationserver/integrationserver/internal/nodes"
 	"github.com/integrationserver/integrationserver/internal/transport"
 )
 
@@ -28,8 +29,8 @@ type Request struct {
 	Wait time.Duration
 	// Cursor, if set, asks only for a look at the next message after it, and is moved on to that.
 	Cursor *transport.Identity
-	// Fits, if set, passes over the messages that it refuses, by their Stable identities. It must be quick.
-	Fits func(transport.Identity) bool
+	// Fits, if set, passes over the messages that it refuses. It must be quick.
+	Fits func(nodes.Subject) bool
 	// passOver is told of those.
 	passOver func(*entry)
 }

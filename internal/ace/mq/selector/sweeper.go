@@ -76,7 +76,7 @@ func (g *Getter) sweep(ctx context.Context, receipts nodes.Receipts) {
 	g.mu.Unlock()
 	spent := map[*index][]*entry{}
 	for e, x := range doubtful {
-		switch receipts.Standing(e.stable) {
+		switch receipts.Standing(e.subject) {
 		case nodes.Spent:
 			spent[x] = append(spent[x], e)
 		case nodes.Reserved:
