@@ -95,17 +95,21 @@ func (s *Session) bindStatement(st *Statement, values []any) (request, error) {
 	if len(values) != len(st.params) {
 		return request{}, s.source.mark(failure.Environment, fmt.Errorf("the statement takes %d values, not %d", len(st.params), len(values)))
 	}
+	f, values, names, err := f.spread(s.source.Product(), values, st.params)
+	if err != nil {
+		return request{}, s.source.mark(failure.Own, err)
+	}
 	r := request{text: f.text, args: s.takeArgs(len(f.slots)), user: true}
 	for i, slot := range f.slots {
-		var err error
-		if r.args[i], err = bind(s.source.dialect, values[slot]); err != nil {
-			return request{}, s.source.mark(failure.Own, fmt.Errorf("parameter :%s: %w", st.params[slot], err))
+		r.args[i], err = bind(s.source.dialect, values[slot])
+		if err != nil {
+			return request{}, s.source.mark(failure.Own, fmt.Errorf("parameter :%s: %w", names[slot], err))
 		}
 	}
 	if s.source.Product() == MySQL {
 		r.text = castDecimals(f, values, r.args)
 	}
-	_, err := s.measure(r.args)
+	_, err = s.measure(r.args)
 	return r, err
 }
 

@@ -29,6 +29,8 @@ type form struct {
 	text  string   // with the product's placeholders
 	parts []string // the text around the placeholders
 	slots []int    // for each placeholder, its index in params
+	// lists has, by their number, the placeholders that are items of an IN list.
+	lists map[int]*inList
 	traits
 }
 
@@ -176,16 +178,19 @@ func paramsOf(ts tokens) (names []string, indexes map[string]int) {
 // newForm gives each use of a parameter a placeholder of its own, so that
 // PostgreSQL can infer a different type for each.
 func newForm(text string, ts tokens, product Product, indexes map[string]int) form {
-	f := form{traits: traitsOf(text, ts)}
+	f := form{traits: traitsOf(text, ts), lists: map[int]*inList{}}
 	var b strings.Builder
 	from := ts[0].start
-	for _, t := range ts {
+	for i, t := range ts {
 		if t.kind != tokenParam {
 			continue
 		}
 		index, ok := indexes[t.text[1:]]
 		if !ok {
 			return form{err: fmt.Errorf("it is unclear whether %s is inside a string or a comment; write a quote in a string as ''", t.text)}
+		}
+		if list := inListOf(ts, i); list != nil {
+			f.lists[len(f.slots)] = list
 		}
 		f.parts, f.slots = append(f.parts, text[from:t.start]), append(f.slots, index)
 		b.WriteString(text[from:t.start])
