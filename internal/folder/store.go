@@ -155,7 +155,7 @@ func (s *store) save(claimed []*file) error {
 	return err
 }
 
-// claim returns nil if the file has gone or is changing again. Its serial is stored first, so that none is ever used twice.
+// claim returns nil if the file has gone, or is still being written. Its serial is stored first, so that none is ever used twice.
 func (s *store) claim(name string, claimed []*file) (*file, error) {
 	from := filepath.Join(s.Dir, name)
 	now, err := s.now()
@@ -164,6 +164,9 @@ func (s *store) claim(name string, claimed []*file) (*file, error) {
 	}
 	if info, err := os.Lstat(from); err != nil || now.Sub(info.ModTime()).Abs() < s.QuietFor {
 		return nil, nil //nolint:nilerr // the next look at the folder reports what lasts
+	}
+	if isOpenForWriting(from) {
+		return nil, nil
 	}
 	f := s.file(s.state.Next, name)
 	s.state.Next++
