@@ -49,11 +49,13 @@ type Step struct {
 	downstream big.Int // bit i: a path leads from here to steps[i]
 
 	input, database, irreversible, previews bool
-	traits                                  *Traits // nil if the node declared none
-	controls                                Controls
-	dataSources                             []DataSourceUse
-	supply                                  supply
-	places                                  places
+	// checkSQL, if set, is given what the whole flow runs.
+	checkSQL    func([]DataSourceUse)
+	traits      *Traits // nil if the node declared none
+	controls    Controls
+	dataSources []DataSourceUse
+	supply      supply
+	places      places
 	// pinned says why the step is in the last stage of any Layout; "" if it need not be.
 	pinned string
 
@@ -123,6 +125,7 @@ func Build(def Definition, types []Type) (*Graph, document.Problems) {
 	}
 	if len(b.problems) == 0 && !b.incomplete {
 		b.checkNeeds()
+		b.checkSQL()
 		b.pinSteps()
 	}
 	b.graph.sound = len(b.problems) == 0 && !b.incomplete
@@ -166,6 +169,14 @@ func (b *builder) addStep(def *NodeDefinition) {
 	properties.Prepare(&Setup{def: def, step: step, graph: b.graph, problems: &b.problems, companion: b.def.Companion})
 	if b.def.Freeform {
 		step.traits = nil
+	}
+}
+
+func (b *builder) checkSQL() {
+	for _, step := range b.graph.steps {
+		if step.checkSQL != nil {
+			step.checkSQL(b.graph.DataSources)
+		}
 	}
 }
 

@@ -189,6 +189,9 @@ func (s *Setup) UseSQL(name string, writes bool, statements ...database.SQL) {
 	s.step.dataSources, s.graph.DataSources = append(s.step.dataSources, use), append(s.graph.DataSources, use)
 }
 
+// CheckSQL has check called with the SQL of all nodes, once they are prepared. It may report problems.
+func (s *Setup) CheckSQL(check func([]DataSourceUse)) { s.step.checkSQL = check }
+
 // Writes reports whether the node has declared a data source that it writes.
 func (s *Setup) Writes() bool { return s.writes }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/integrationserver/integrationserver/internal/database"
 	"github.com/integrationserver/integrationserver/internal/flow"
 	"github.com/integrationserver/integrationserver/internal/nodes/internal/table"
 	"github.com/integrationserver/integrationserver/internal/transport"
@@ -49,6 +50,7 @@ func (n *databaseInput) Prepare(s *flow.Setup) {
 			s.Problem("", "%q must be a plain name of letters, digits and _; a view can give it one", name)
 		}
 	}
+	s.CheckSQL(func(uses []flow.DataSourceUse) { n.refuseEndlessRows(s, uses) })
 	for _, name := range n.Tables {
 		s.Claims("tables", "table "+name+" of data source "+n.DataSource)
 		s.Reads(flow.TablePlace(n.DataSource, name))
@@ -62,5 +64,29 @@ func (n *databaseInput) Prepare(s *flow.Setup) {
 			}
 			return table.Open(ctx, f.DataSources[n.DataSource], cfg)
 		}})
+	}
+}
+
+// refuseEndlessRows refuses a flow that changes rows of a polled table, and finishes none.
+// Such a row would be read again, since nothing tells that change from another program's.
+func (n *databaseInput) refuseEndlessRows(s *flow.Setup, uses []flow.DataSourceUse) {
+	var statements []database.SQL
+	for _, use := range uses {
+		if use.Name == n.DataSource {
+			statements = append(statements, use.SQL...)
+		}
+	}
+	remedy := "set " + n.DoneColumn + " in that statement too"
+	if n.Delete {
+		remedy = "have the flow delete the row too"
+	}
+	for _, name := range n.Tables {
+		updates := func(sql database.SQL) bool { return database.Updates(sql, name) }
+		finishes := func(sql database.SQL) bool {
+			return database.Deletes(sql, name) || updates(sql) && database.Assigns(sql, n.DoneColumn)
+		}
+		if slices.ContainsFunc(statements, updates) && !slices.ContainsFunc(statements, finishes) {
+			s.Problem("tables", "the flow updates %s, and a row that changes is read again: %s", name, remedy)
+		}
 	}
 }

@@ -125,3 +125,23 @@ func TestMistakesInInputsAndCalls(t *testing.T) {
 		}
 	}
 }
+
+func TestAFlowThatUpdatesItsPolledTableMustFinishTheRow(t *testing.T) {
+	t.Parallel()
+	const refusal = "the flow updates jobs, and a row that changes is read again: set done in that statement too"
+	for node, refused := range map[string]bool{
+		`type: sql, statement: "UPDATE jobs SET tries = 1 WHERE done IS NULL"`:           true,
+		`type: sql, statement: "update app.JOBS set note = 'done = 1'"`:                  true,
+		`type: insert, table: jobs, columns: {id: 1, n: 2}, onConflict: update, key: id`: true,
+		`type: sql, statement: "UPDATE jobs SET tries = 1, done = now()"`:                false,
+		`type: sql, statement: "UPDATE others SET tries = 1"`:                            false,
+		`type: insert, table: jobs, columns: {id: 1}`:                                    false,
+	} {
+		_, problems := flowtest.Build(t, `nodes:
+- {name: read, type: databaseInput, dataSource: DB, tables: jobs, doneColumn: done}
+- {name: write, dataSource: DB, `+node+"}")
+		if got := fmt.Sprint(problems); strings.Contains(got, refusal) != refused || !refused && len(problems) > 0 {
+			t.Errorf("%s: %s", node, got)
+		}
+	}
+}
