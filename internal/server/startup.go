@@ -161,10 +161,14 @@ func (s *Server) deployConfigured(ctx context.Context, configured []candidate) e
 func (s *Server) conform(ctx context.Context, name string) error {
 	app := s.apps[name]
 	if s.cluster == nil {
-		if err := s.arrangeAll(ctx, app, s.agreement(ctx, true)); err != nil {
+		err := s.arrangeAll(ctx, app, s.agreement(ctx, true))
+		if err == nil && app.failure == nil {
+			return s.applyStartModes(app)
+		}
+		if err != nil {
 			s.standDown(ctx, name, err)
 		}
-		return s.applyStartModes(s.apps[name])
+		return nil
 	}
 	s.followLive(ctx, app)
 	for _, f := range wholesOf(s.apps[name].flows) {
@@ -198,7 +202,7 @@ func (s *Server) failed(name string, err error) *deployedApp {
 // It writes to the disk only if something changes.
 func (s *Server) applyStartModes(app *deployedApp) error {
 	record := arrived(s.state.Applications[app.name], app)
-	if app.failure != nil || reflect.DeepEqual(record, s.state.Applications[app.name]) {
+	if reflect.DeepEqual(record, s.state.Applications[app.name]) {
 		return nil
 	}
 	return s.save(func(applications map[string]workdir.Deployment) { applications[app.name] = record })

@@ -26,14 +26,14 @@ type crash struct {
 	js   jetstream.JetStream
 }
 
-// itemsFlow writes a row for each item of a message. It takes further properties of its nodes, or further nodes.
-func itemsFlow(mark, items, save string) string {
+// itemsFlow writes a row for each item of a message. It takes further properties of two nodes.
+func itemsFlow(mark, save string) string {
 	return fmt.Sprintf(`nodes:
   - {name: read, type: queueInput, queue: IN}
   - {name: mark, type: transform, vars: {version: "1"}, %s}
-  - {name: items, type: split, items: body.items, %s}
+  - {name: items, type: split, items: body.items}
   - {name: save, type: subflow, subflow: save, %s}
-`, mark, items, save)
+`, mark, save)
 }
 
 const (
@@ -112,8 +112,8 @@ func (c *crash) asFirstRelease() {
 
 func TestANewVersionKeepsTheCutsOfTheOneThatCrashed(t *testing.T) {
 	t.Parallel()
-	uncut, beforeSplit, afterSplit := itemsFlow("", "", ""), itemsFlow(isolated, "", ""), itemsFlow("", "", isolated)
-	narrow, wide := itemsFlow("", "", "parallel: {width: 2}"), itemsFlow("", "", "parallel: {width: 3}")
+	uncut, beforeSplit, afterSplit := itemsFlow("", ""), itemsFlow(isolated, ""), itemsFlow("", isolated)
+	narrow, wide := itemsFlow("", "parallel: {width: 2}"), itemsFlow("", "parallel: {width: 3}")
 	for name, c := range map[string]struct{ from, to, meanwhile, queue string }{
 		"a cut before a split": {uncut, beforeSplit, "no cut", "app.f.CUT.items"},
 		"a cut after a split":  {uncut, afterSplit, "no cut", "app.f.CUT.save"},
@@ -137,7 +137,7 @@ func TestANewVersionKeepsTheCutsOfTheOneThatCrashed(t *testing.T) {
 
 func TestAVersionThatCannotKeepTheCutsWaitsForTheRecovery(t *testing.T) {
 	t.Parallel()
-	cut := itemsFlow("", "", isolated)
+	cut := itemsFlow("", isolated)
 	s := beforeCrash(t, cut)
 	s.happen()
 	renamed := strings.Replace(cut, "name: save", "name: store", 1)
@@ -160,7 +160,7 @@ func TestARerunThatSendsOtherOutputsRepeatsAndLosesNothing(t *testing.T) {
 	t.Parallel()
 	flow := func(extra, when string) string {
 		return strings.NewReplacer("  - {name: items", extra+"  - {name: items", "  - {name: save",
-			"  - {name: some, type: filter, when: "+when+"}\n  - {name: save").Replace(itemsFlow("", "", isolated))
+			"  - {name: some, type: filter, when: "+when+"}\n  - {name: save").Replace(itemsFlow("", isolated))
 	}
 	s := beforeCrash(t, flow("", "body.n > 0"))
 	s.happen()
@@ -174,7 +174,7 @@ func TestARerunThatSendsOtherOutputsRepeatsAndLosesNothing(t *testing.T) {
 
 func TestCutsWaitInAFolderThatTheFirstReleaseLeftAfterACrash(t *testing.T) {
 	t.Parallel()
-	uncut, cut := itemsFlow("", "", ""), itemsFlow("", "", isolated)
+	uncut, cut := itemsFlow("", ""), itemsFlow("", isolated)
 	for name, c := range map[string]struct{ from, to string }{
 		"added": {uncut, cut}, "removed": {cut, uncut}, "kept": {cut, cut},
 	} {
