@@ -69,7 +69,8 @@ func TestALogStaysSmallAndKeepsTheNewestKeys(t *testing.T) {
 	writers, lagging := []*state.Table{open(t, broker, count), open(t, broker, count)}, open(t, broker, count)
 	values, order := map[int]string{}, []int{}
 	for round := range 200 {
-		keys := append(random.Perm(hot)[:150], hot+2*round, hot+2*round+1)
+		keys := random.Perm(hot)[:150]
+		keys = append(keys, hot+2*round, hot+2*round+1)
 		table, value := writers[random.IntN(2)], fmt.Sprint(round)
 		err := write(t, table, value, keys...)
 		if errors.Is(err, state.ErrStale) {

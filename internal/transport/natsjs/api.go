@@ -158,7 +158,13 @@ func (l *link) consumerInfo(ctx context.Context, stream, consumer string) (*jets
 
 // putConsumer creates a consumer, or updates it.
 func (l *link) putConsumer(ctx context.Context, stream string, cfg jetstream.ConsumerConfig) (*jetstream.ConsumerInfo, error) {
-	return request[jetstream.ConsumerInfo](ctx, l, "CONSUMER.CREATE."+stream+"."+cfg.Durable, fields{"stream_name": stream, "config": cfg})
+	body := fields{"stream_name": stream, "config": cfg}
+	info, err := request[jetstream.ConsumerInfo](ctx, l, "CONSUMER.CREATE."+stream+"."+cfg.Durable, body)
+	// A cluster says this while the stream is gaining replicas, or most of its servers are away.
+	if l.clustered && hasCode(err, codeNoResources) {
+		err = failure.Mark(failure.Unreachable, err)
+	}
+	return info, err
 }
 
 func (l *link) deleteConsumer(ctx context.Context, stream, consumer string) error {
