@@ -31,7 +31,8 @@ func (p *path) eval(s *Scope) (value any, err error) {
 	keys := p.keys
 	switch p.root {
 	case bodyRoot:
-		if s.Message != nil {
+		// An empty body is null, but a field of it is an error, or it would make a row of nulls.
+		if s.Message != nil && (len(keys) > 0 || !s.Message.IsEmpty()) {
 			value, err = s.Memory.Body(s.Message)
 		}
 	case headersRoot:

@@ -2,14 +2,20 @@ package nodes
 
 import (
 	"bytes"
+	"cmp"
+	"encoding/json"
 	"fmt"
+	"maps"
+	"mime"
 	"net/http"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/integrationserver/integrationserver/internal/flow"
 	"github.com/integrationserver/integrationserver/internal/memory"
 	"github.com/integrationserver/integrationserver/internal/nodes/httpcall"
+	"github.com/integrationserver/integrationserver/internal/transport"
 	"github.com/integrationserver/integrationserver/internal/transport/httpin"
 	"github.com/integrationserver/integrationserver/pkg/failure"
 	"github.com/integrationserver/integrationserver/pkg/message"
@@ -36,7 +42,7 @@ type httpRequest struct {
 	Query   namedExpressions `key:"query" help:"Query parameters. One that is null is left out"`
 	Headers namedExpressions `key:"headers" help:"Headers to send. Those of the message are not sent"`
 	Into    string           `key:"into" default:"body" help:"The variable that gets the response's body, or body to replace the message with the response"`
-	Format  message.Format   `key:"format" default:"json" oneOf:"json,xml,blob" help:"How the response is parsed"`
+	Format  message.Format   `key:"format" oneOf:"json,xml,blob" help:"How the response is parsed. If not set, a 2xx response that is not JSON goes by its Content-Type"`
 	Timeout time.Duration    `key:"timeout" default:"30s" min:"1ms" help:"How long the whole call may take"`
 
 	address *urlTemplate
@@ -68,7 +74,7 @@ func (n *httpRequest) Process(c *flow.Context, m *message.Message) error {
 	head, data := answer.Head(), answer.Body
 	status := head.Status
 	head.Replaced, head.Input = n.Into == "body", m.InputHeaders()
-	response := m.WithBytes(data, n.Format)
+	response := m.WithBytes(data, cmp.Or(n.Format, formatOf(answer)))
 	terminal := flow.Out
 	if status/100 != 2 {
 		refusal := answer.Refusal(c)
@@ -84,7 +90,7 @@ func (n *httpRequest) Process(c *flow.Context, m *message.Message) error {
 	if head.Replaced {
 		// Directed headers were for the message that is replaced. Credentials among them must not reach the next service.
 		response = response.WithDirections(message.Directions{ReplyStatus: m.Directions().ReplyStatus})
-		return c.Send(terminal, withResponse(response, head.Headers, head))
+		return c.Send(terminal, withResponse(response, mergedHeaders(m.Headers(), head.Headers), head))
 	}
 	var body any
 	if len(data) > 0 {
@@ -96,6 +102,32 @@ func (n *httpRequest) Process(c *flow.Context, m *message.Message) error {
 	}
 	c.SetVar(n.Into, body)
 	return c.Send(terminal, withResponse(m, m.Headers(), head))
+}
+
+// formatOf goes by the Content-Type only for what is not JSON, since services often mislabel that.
+func formatOf(answer *httpcall.Answer) message.Format {
+	media, _, _ := mime.ParseMediaType(answer.Header.Get(transport.ContentType))
+	switch {
+	case answer.Status/100 != 2, len(answer.Body) == 0, media == "", strings.HasSuffix(media, "json"):
+		return message.JSON
+	case json.Valid(bytes.TrimPrefix(answer.Body, []byte("\uFEFF"))):
+		return message.JSON
+	case strings.HasSuffix(media, "xml"):
+		return message.XML
+	}
+	return message.Blob
+}
+
+// mergedHeaders has the response's headers, and those of the message that do not describe its former body.
+func mergedHeaders(own, response message.Headers) message.Headers {
+	merged := message.Headers{}
+	for name, values := range own {
+		if !strings.HasPrefix(strings.ToLower(name), "content-") {
+			merged[name] = values
+		}
+	}
+	maps.Copy(merged, response)
+	return merged
 }
 
 func withResponse(m *message.Message, headers message.Headers, head *message.Response) *message.Message {

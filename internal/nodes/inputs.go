@@ -19,7 +19,7 @@ type inputNode struct{}
 func (inputNode) NewNode() flow.Node { return inputNode{} }
 
 func (inputNode) Process(c *flow.Context, m *message.Message) error {
-	if c.Wired(flow.Failure) {
+	if c.Wired(flow.Failure) && !m.IsEmpty() {
 		if _, err := c.Memory().Body(m); err != nil {
 			return err
 		}

@@ -88,6 +88,10 @@ func (m *Message) Bytes() ([]byte, error) {
 	return m.data, m.err
 }
 
+// IsEmpty reports whether it has no bytes where JSON or XML is expected, as a Kafka tombstone has.
+// [Message.Body] fails on such a message, so that it is not taken for one whose fields are all missing.
+func (m *Message) IsEmpty() bool { return m.hasData && len(m.data) == 0 && m.format != Blob }
+
 // HasBody reports whether Body would return without parsing.
 func (m *Message) HasBody() bool { return m.hasBody }
 

@@ -60,7 +60,7 @@ func TestACEsProjectsWithoutAServer(t *testing.T) {
 	s.Run("", "package", "ws/Lib", "-o", "lib.bar")
 	s.Write("app.bar", zipOf(t, "Shop.appzip", zipOf(t, "application.descriptor", files[1], "relay.msgflow", files[3])))
 	fails(t, s.Try("", "validate", "app.bar"), 1, "the shared library Lib is missing")
-	same(t, "the verdict", s.Run("", "validate", "app.bar", "lib.bar"), "Shop/relay: runnable\n")
+	contains(t, s.Run("", "validate", "app.bar", "lib.bar"), "Shop/relay: runnable\n  at least once: outputs to ")
 }
 
 func TestAWorkspaceIsDeployedWithoutItsEmptyApplication(t *testing.T) {
