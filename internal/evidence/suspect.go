@@ -11,6 +11,9 @@ const (
 	// After its first strike, a suspect must fail this often, and for this long, before its last attempt.
 	failuresToBlame = 2
 	timeToBlame     = 1500 * time.Millisecond
+	// secondChances is how many more attempts a suspect with enough strikes gets at a site that has failed good messages.
+	// The attempts that earn strikes follow a pass closely, which is just when a service with a rate limit refuses.
+	secondChances = 5
 	// outageStreak is how many failures in a row are taken for an outage.
 	outageStreak = 3
 
@@ -48,6 +51,8 @@ type Suspect struct {
 	// confirmations counts its failures after its first strike, which began at confirmingSince.
 	confirmations   int
 	confirmingSince time.Time
+	// chancesUsed counts its failures since it has had enough strikes.
+	chancesUsed int
 }
 
 // Finding is what to do after a failure.
@@ -130,6 +135,10 @@ func (s *Suspect) fail(f Failure) {
 	if !s.unjudged {
 		s.strikes = 0
 	}
+	s.chancesUsed++
+	if s.strikes < s.strikesNeeded() {
+		s.chancesUsed = 0
+	}
 	if s.strikes == 0 {
 		s.confirmations = 0
 		return
@@ -184,7 +193,8 @@ func (s *Suspect) Blamed(now time.Time) (at Site, blamed bool) {
 	s.log.mu.Lock()
 	defer s.log.mu.Unlock()
 	persistent := s.confirmations >= failuresToBlame && now.Sub(s.confirmingSince) >= timeToBlame
-	return s.site, persistent && s.strikes >= s.strikesNeeded()
+	hadItsChances := s.unreliability == 0 || s.chancesUsed >= secondChances
+	return s.site, persistent && hadItsChances && s.strikes >= s.strikesNeeded()
 }
 
 // Unexplained reports whether it has too few strikes to be taken for the cause of its failures.

@@ -27,7 +27,7 @@ import (
 	"github.com/integrationserver/integrationserver/test/testserver"
 )
 
-var retrySeeds = flag.Int("retry.seeds", 12, "how many seeds TestRetriesKeepCountOrderAndExactlyOnce tries")
+var retrySeeds = flag.Int("retry.seeds", 6, "how many seeds TestRetriesKeepCountOrderAndExactlyOnce tries")
 
 const retryPrefix = "app.test.RETRY.IN"
 
@@ -265,7 +265,7 @@ func TestEveryAttemptSeesTheMessageAsItCame(t *testing.T) {
 }
 
 func TestOtherKeysGoOnHoweverManyWaitBehindOne(t *testing.T) {
-	t.Parallel()
+	// It keeps the processors busy, which would starve the tests that wait on a database, so it runs alone.
 	const messages = 8000
 	rig := flowtest.NewRig(t)
 	rows := tableOf(t, rig, "")

@@ -34,7 +34,7 @@ func (n *counting) Process(c *flow.Context, m *message.Message) error {
 }
 
 func TestAllModelsGiveTheSameRowsAndOutputsInTheSameOrder(t *testing.T) {
-	t.Parallel()
+	// It keeps the processors busy, which would starve the tests that wait on a database, so it runs alone.
 	const text = input + `- {name: number, type: counting}
 - {name: once, type: deduplicate, key: body.key}
 - {name: think, type: work, wait: 100us, threadedPort: %v}
