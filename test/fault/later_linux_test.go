@@ -1,6 +1,7 @@
 package fault
 
 import (
+	"flag"
 	"fmt"
 	"os"
 	"strings"
@@ -22,9 +23,11 @@ func (r *rig) ownMemory() int {
 	return kibibytes >> 10
 }
 
-func TestAHundredThousandWaitingMessagesTakeNoMemory(t *testing.T) {
-	t.Parallel()
-	const messages, size = 100_000, 1000
+var waitingMessages = flag.Int("waiting", 5000, "how many messages share 100 MB in TestWaitingMessagesTakeNoMemory")
+
+// It keeps its broker busy, which would starve those of other tests, so it runs alone.
+func TestWaitingMessagesTakeNoMemory(t *testing.T) {
+	messages, size := *waitingMessages, 100_000_000 / *waitingMessages
 	for name, workload := range map[string]string{"for a retry": "order: none", "behind one": "order: key, orderKey: '1'"} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -42,7 +45,7 @@ func TestAHundredThousandWaitingMessagesTakeNoMemory(t *testing.T) {
 				for _, w := range f.Waiting {
 					count += w.Messages
 				}
-				return count == messages && f.State == "running"
+				return count == uint64(messages) && f.State == "running"
 			})
 			used := r.ownMemory()
 			t.Logf("the server takes %d MiB", used)

@@ -47,13 +47,15 @@ func (s *storm) run(messages int, faults []fault) {
 }
 
 // awaitInFlight waits until some number of messages are settled and others are
-// not. A flow that has run ahead gets more to do.
+// not. A flow that has run ahead gets more to do, and more each time, since it may be quicker than the test.
 func (s *storm) awaitInFlight(settled, more int) {
 	s.t.Helper()
+	most := max(more, 4000)
 	s.await("the flow gets on", func() bool {
 		waiting := s.depth(inputQueue)
 		if waiting == 0 {
 			s.send(more, s.body)
+			more = min(2*more, most)
 			waiting = s.depth(inputQueue)
 		}
 		return waiting > 0 && s.sent-waiting >= settled
