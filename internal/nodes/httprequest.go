@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"mime"
 	"net/http"
 	"strconv"
@@ -90,7 +89,7 @@ func (n *httpRequest) Process(c *flow.Context, m *message.Message) error {
 	if head.Replaced {
 		// Directed headers were for the message that is replaced. Credentials among them must not reach the next service.
 		response = response.WithDirections(message.Directions{ReplyStatus: m.Directions().ReplyStatus})
-		return c.Send(terminal, withResponse(response, mergedHeaders(m.Headers(), head.Headers), head))
+		return c.Send(terminal, withResponse(response, head.Headers, head))
 	}
 	var body any
 	if len(data) > 0 {
@@ -116,18 +115,6 @@ func formatOf(answer *httpcall.Answer) message.Format {
 		return message.XML
 	}
 	return message.Blob
-}
-
-// mergedHeaders has the response's headers, and those of the message that do not describe its former body.
-func mergedHeaders(own, response message.Headers) message.Headers {
-	merged := message.Headers{}
-	for name, values := range own {
-		if !strings.HasPrefix(strings.ToLower(name), "content-") {
-			merged[name] = values
-		}
-	}
-	maps.Copy(merged, response)
-	return merged
 }
 
 func withResponse(m *message.Message, headers message.Headers, head *message.Response) *message.Message {

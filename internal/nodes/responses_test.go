@@ -9,7 +9,7 @@ import (
 	"github.com/integrationserver/integrationserver/test/flowtest"
 )
 
-func TestAResponseIsReadByItsTypeAndKeepsTheMessagesHeaders(t *testing.T) {
+func TestAResponseIsReadByItsType(t *testing.T) {
 	t.Parallel()
 	service := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", r.FormValue("type"))
@@ -18,15 +18,14 @@ func TestAResponseIsReadByItsTypeAndKeepsTheMessagesHeaders(t *testing.T) {
 	defer service.Close()
 	rig := flowtest.NewRig(t)
 	flowWith := func(properties string) string {
-		return input + `- {name: mark, type: transform, headers: {Tenant: "'a'", Content-Language: "'fr'"}}
-- {name: call, type: httpRequest, url: "` + service.URL + `", query: {type: "body[0]", text: "body[1]"}, ` + properties + `}
-- {name: show, type: transform, format: json, body: "[body, headers.Tenant, headers['Content-Language']]"}` + out
+		return input + `- {name: call, type: httpRequest, url: "` + service.URL + `", query: {type: "body[0]", text: "body[1]"}, ` + properties + `}
+- {name: show, type: transform, format: json, body: "[body]"}` + out
 	}
 	expect(t, outputs(t, rig.Plan(flowWith("")),
 		`["text/html", "{\"a\":1}"]`, `["application/soap+xml", "<a>1</a>"]`, `["text/plain", "OK"]`,
 		`["application/json", ""]`, `["application/json", "OK"]`),
-		`OUT [{"a":1},"a",null]`, `OUT [{"a":"1"},"a",null]`, `OUT ["T0s=","a",null]`,
-		`OUT [null,"a",null]`, "backout show: *")
+		`OUT [{"a":1}]`, `OUT [{"a":"1"}]`, `OUT ["T0s="]`,
+		`OUT [null]`, "backout show: *")
 	expect(t, outputs(t, rig.Plan(flowWith("format: json")), `["text/plain", "OK"]`), "backout show: *")
 }
 
